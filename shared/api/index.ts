@@ -1,0 +1,1 @@
+export { type Format, text } from "./formats.ts";

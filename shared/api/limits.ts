@@ -1,0 +1,19 @@
+export const KB = 1024;
+export const MB = 1024 * KB;
+export const GB = 1024 * MB;
+
+/** Past these a run is refused with a remedy. `docs/limits.md` gives the reasons. */
+export const LIMITS = {
+  lineBytes: 32 * MB,
+  keyBytes: 16 * MB,
+  valueBytes: 64 * MB,
+  valueDepth: 100,
+  gzipFileBytes: 4 * GB,
+  sideInputBytes: 128 * MB,
+  distinctValues: 5_000_000,
+  distinctBytes: 256 * MB,
+  inputFiles: 2_000_000,
+  splits: 20_000,
+  reducers: 5_000,
+  userCounters: 1_000,
+} as const;

@@ -1,0 +1,41 @@
+import { pipeline } from "node:stream";
+import { createGunzip } from "node:zlib";
+import { RunError } from "../api/errors.ts";
+import { KB } from "../api/limits.ts";
+import type { Piece, Source } from "./reader.ts";
+
+/** Enough to finish a usual last line in the same request. */
+const OVERRUN_BYTES = 64 * KB;
+
+/** As in Hadoop, compression goes by extension. */
+export function isGzip(path: string): boolean {
+  return /\.gz$/i.test(path);
+}
+
+/** A file's uncompressed bytes from `from` on. Past the piece's end they are fetched only as they are asked for. */
+export function fileBytes(source: Source, piece: Piece, from: number, _encoding: string): AsyncIterable<Buffer> {
+  return isGzip(piece.path) && piece.size > 0
+    ? gunzip(stored(source, piece, 0), piece.path)
+    : stored(source, piece, from);
+}
+
+async function* stored(source: Source, piece: Piece, from: number): AsyncGenerator<Buffer> {
+  let start = from;
+  for (let overrun = OVERRUN_BYTES; start < piece.size; overrun *= 4) {
+    const end = Math.min(piece.size, Math.max(start, piece.end) + overrun);
+    yield* source.read(piece.path, { start, end, version: piece.version });
+    start = end;
+  }
+}
+
+async function* gunzip(chunks: AsyncIterable<Buffer>, path: string): AsyncGenerator<Buffer> {
+  try {
+    // Errors of either end surface in the iteration, so the callback has nothing to do.
+    yield* pipeline(chunks, createGunzip({ chunkSize: 64 * KB }), () => {});
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    if (!code?.startsWith("Z_")) throw error;
+    const remedy = "Copy it again, or drop .gz from its name if it is not compressed.";
+    throw new RunError(`${path} is cut short or is not gzip (${message}). ${remedy}`, { file: path }, error);
+  }
+}

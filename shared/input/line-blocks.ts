@@ -1,0 +1,73 @@
+import { RunError } from "../api/errors.ts";
+import { KB, LIMITS, MB } from "../api/limits.ts";
+import { fileBytes } from "./file-bytes.ts";
+import { LineEnds } from "./line-ends.ts";
+import type { Piece, Source } from "./reader.ts";
+
+/** Whole lines with their line ends, undecoded. */
+export interface LineBlock {
+  readonly bytes: Buffer;
+  readonly offset: number;
+}
+
+/** Decoded blocks of this size die young, which the garbage collector does for nothing. */
+const BLOCK_BYTES = 64 * KB;
+
+/**
+ * The lines that begin inside a piece, in blocks. A line belongs to the piece that holds its first byte, so a reader
+ * starts one character early, drops everything through the first line end, and runs on to finish its last line.
+ */
+export async function* lineBlocks(source: Source, piece: Piece, encoding: string): AsyncGenerator<LineBlock> {
+  const ends = new LineEnds(encoding);
+  const start = ends.align(piece.start);
+  const whole = piece.start === 0 && piece.end === piece.size;
+  // A compressed file is one piece, and its text runs past its size.
+  const end = whole ? Number.POSITIVE_INFINITY : ends.align(piece.end);
+  const from = Math.max(0, start - ends.width);
+  let foreign = start > 0;
+
+  for await (let { bytes, offset } of wholeLines(fileBytes(source, piece, from, encoding), from, ends, piece.path)) {
+    const first = foreign ? ends.after(bytes, 0) : offset === 0 ? ends.byteOrderMark(bytes) : 0;
+    foreign = false;
+    if (offset + first >= end && (offset > 0 || start > 0)) return;
+    const last = offset + bytes.length >= end;
+    if (last) bytes = bytes.subarray(0, ends.after(bytes, end - offset - ends.width));
+    if (first < bytes.length) yield { bytes: bytes.subarray(first), offset: offset + first };
+    if (last) return;
+  }
+}
+
+async function* wholeLines(
+  chunks: AsyncIterable<Buffer>,
+  from: number,
+  ends: LineEnds,
+  path: string,
+): AsyncGenerator<LineBlock> {
+  let offset = from;
+  let held: Buffer[] = [];
+  let heldBytes = 0;
+  for await (const chunk of chunks) {
+    for (let at = 0; at < chunk.length; at += BLOCK_BYTES) {
+      const slice = chunk.subarray(at, at + BLOCK_BYTES);
+      const cut = ends.lastCut(slice, heldBytes, held.at(-1));
+      if (cut >= 0) {
+        const bytes = Buffer.concat([...held, slice.subarray(0, cut)]);
+        yield { bytes, offset };
+        offset += bytes.length;
+        held = [];
+        heldBytes = 0;
+      }
+      const rest = cut > 0 ? slice.subarray(cut) : slice;
+      if (rest.length > 0) held.push(rest);
+      heldBytes += rest.length;
+      if (heldBytes > LIMITS.lineBytes) {
+        throw new RunError(
+          `${path}, byte ${offset}: a line is longer than the limit of ${LIMITS.lineBytes / MB} MB. ` +
+            "Write one record a line; turn a JSON array into JSON Lines first.",
+          { file: path, offset },
+        );
+      }
+    }
+  }
+  if (heldBytes > 0) yield { bytes: Buffer.concat(held), offset };
+}

@@ -1,0 +1,38 @@
+import type { Entry, Store } from "../store/store.ts";
+
+/** The part of one file that belongs to a split: the records that begin in `[start, end)`. */
+export interface Piece extends Entry {
+  readonly start: number;
+  readonly end: number;
+  /** What scanning the earlier pieces found to hold where this one starts. Absent means 0. */
+  readonly state?: number;
+}
+
+export type Source = Pick<Store, "read">;
+
+/** Steps through a batch of records without allocating a wrapper for each. */
+export interface Records {
+  next(): boolean;
+  /** The current record, or its raw text if it has a `problem`. */
+  readonly record: unknown;
+  /** Why the current record cannot be read, and what to do about it. The caller adds the file and offset. */
+  readonly problem: string | undefined;
+  /** Where the current record begins: a byte of the uncompressed file, or a row number. Asked for rarely. */
+  readonly offset: number;
+  /** About how many bytes of the file it takes. Like `offset`, the same however the file is split. */
+  readonly size: number;
+}
+
+/** One input format. Whatever the cuts, the pieces of a file together give each record once, in order. */
+export interface Reader {
+  /** What `Records.offset` counts. */
+  readonly unit: "byte" | "row";
+  splittable(path: string): boolean;
+  /** Throws `RunError` for a fault of the whole file, such as a missing column. */
+  read(source: Source, piece: Piece): AsyncIterable<Records>;
+  /**
+   * For formats where a piece cannot tell alone where its first record begins: for each `state` that may hold at the
+   * piece's start, the one that then holds at its end. All pieces are scanned in parallel before any is mapped.
+   */
+  scan?(source: Source, piece: Piece): Promise<number[]>;
+}

@@ -1,0 +1,71 @@
+/**
+ * Everything the engine asks of storage. A path is an absolute file name or a URL such as `s3://bucket/key`, where the
+ * key stands as it is, with no percent-encoding. A folder is a path with no trailing slash.
+ *
+ * A store throws `RunError` for what no retry can mend (a missing or changed file, denied access, a full disk).
+ * Any other error counts as passing, and the task is tried again.
+ */
+export interface Store {
+  /** Billable requests so far, retries included. */
+  readonly requests: Requests;
+  stat(path: string): Promise<Entry | undefined>;
+  /** Every file below a folder, at any depth and in any order. A missing folder is empty. Staged files are unseen. */
+  list(folder: string): AsyncIterable<Entry>;
+  /** A whole small file, or undefined if there is none. */
+  get(path: string): Promise<Buffer | undefined>;
+  /** The bytes of a range that lies inside the file. The caller owns each chunk, and may stop at any point. */
+  read(path: string, range: Range): AsyncIterable<Buffer>;
+  /** Writes a whole small file at once. */
+  put(path: string, data: Uint8Array): Promise<void>;
+  /** Like `put`, but leaves an existing file alone. To learn who won, read it: a lost reply hides one's own write. */
+  putIfAbsent(path: string, data: Uint8Array): Promise<void>;
+  /** Streams a file whose name no other writer uses. It is whole once `finish` resolves. */
+  create(path: string, expectedBytes?: number): Writer<void>;
+  /** Streams a file that stays unseen until it is published with the ticket that `finish` gives. */
+  stage(path: string): Writer<string>;
+  /** Makes a staged file appear, in place of any other of that name. Repeating it changes nothing. */
+  publish(path: string, ticket: string): Promise<void>;
+  /** Drops every file below a folder that is staged or half written. */
+  abandon(folder: string): Promise<void>;
+  /** Missing files count as removed. */
+  remove(paths: readonly string[]): Promise<void>;
+}
+
+export interface Entry {
+  readonly path: string;
+  readonly size: number;
+  /** Changes whenever the content does. The same from `stat` and `list`. */
+  readonly version: string;
+}
+
+export interface Range {
+  readonly start: number;
+  /** Exclusive. */
+  readonly end: number;
+  /** Fail rather than read any other version. */
+  readonly version?: string;
+}
+
+export interface Writer<Result> {
+  /** Await each call before the next. The chunk may be reused once it resolves. */
+  write(chunk: Uint8Array): Promise<void>;
+  finish(): Promise<Result>;
+  /** Gives up, at any point. Never throws. */
+  abort(): Promise<void>;
+}
+
+/** By S3's two price classes: GET and HEAD are reads; PUT, POST and LIST are writes. */
+export interface Requests {
+  reads: number;
+  writes: number;
+}
+
+export function isLocalFile(path: string): boolean {
+  return !/^[a-z][a-z0-9]+:\/\//.test(path);
+}
+
+export async function readAll(chunks: AsyncIterable<Buffer>): Promise<Buffer> {
+  const all: Buffer[] = [];
+  for await (const chunk of chunks) all.push(chunk);
+  return Buffer.concat(all);
+}
