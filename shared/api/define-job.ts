@@ -1,0 +1,90 @@
+import type { Aggregator } from "./aggregators.ts";
+import type { Format } from "./formats.ts";
+import type { AnyAggregator, Context, Emit, From, Job, Key, Order } from "./job.ts";
+import type { JobSettings } from "./settings.ts";
+
+type Formats = Readonly<Record<string, Format>>;
+type Aggregate = AnyAggregator | Readonly<Record<string, AnyAggregator>>;
+
+type RecordOf<I> =
+  I extends From<infer Output>
+    ? Output
+    : I extends Format<infer Read>
+      ? Read
+      : { [Name in keyof I]: { readonly from: Name; readonly record: RecordOf<I[Name]> } }[keyof I];
+
+type SideRecords<Side> = { readonly [Name in keyof Side]: readonly RecordOf<Side[Name]>[] };
+
+/** The values that an aggregate takes. A field that is only counted need not be there. */
+type Folded<A> = A extends undefined
+  ? unknown
+  : A extends Aggregator<infer V, infer _State, infer _Result>
+    ? V
+    : { [Field in keyof A as unknown extends Folded<A[Field]> ? never : Field]: Folded<A[Field]> };
+
+type Reduced<A, V> = A extends undefined
+  ? V
+  : A extends Aggregator<infer _V, infer _State, infer Result>
+    ? Result
+    : { -readonly [Field in keyof A]: Reduced<A[Field], never> };
+
+type Leading<K, Count, Taken extends unknown[] = []> = Taken["length"] extends Count
+  ? Taken
+  : K extends readonly [infer First, ...infer Rest]
+    ? Leading<Rest, Count, [...Taken, First]>
+    : K;
+
+type GroupKey<K, Count> = Count extends number ? Leading<K, Count> : K;
+
+/** The record that a pair becomes without `reduce`. */
+type Pair<K, V> = V extends null | undefined ? K : K extends null ? V : [K, V];
+
+type OutputOf<Yielded, K, V> = [Yielded] extends [never] ? Pair<K, V> : Yielded;
+
+/** Fields that others take their types from (`input`, `side`, `setup`, `map`) go before those others. */
+export interface JobDefinition<I, Side, State, K extends Key, V, A, Count, Yielded> {
+  /** One format, named formats, or `from(otherJob)`. @default text() */
+  readonly input?: I;
+  /** Small named inputs that every task reads whole, into `ctx.side`. */
+  readonly side?: Side;
+  /** Once in each task. Its result is `ctx.state`. */
+  readonly setup?: (ctx: Context<undefined, SideRecords<Side>>) => State | Promise<State>;
+  readonly map: (record: RecordOf<I>, emit: Emit<K, V>, ctx: Context<State, SideRecords<Side>>) => unknown;
+  /** After a map task's last record. */
+  readonly cleanup?: (emit: Emit<NoInfer<K>, NoInfer<V>>, ctx: Context<State, SideRecords<Side>>) => unknown;
+  /** One value that stands for several. It runs zero or more times, so it must not change the result. */
+  readonly combine?: (key: NoInfer<K>, values: Iterable<NoInfer<V>>) => NoInfer<V>;
+  /** Instead of `combine`: an aggregator, or an object of them that is applied field by field. */
+  readonly aggregate?: A & NoInfer<[V] extends [Folded<A>] ? unknown : { readonly takesOnly: Folded<A> }>;
+  /** Yields the output records of one key. `values` can be read once. @default a record for each pair */
+  readonly reduce?: (
+    key: NoInfer<GroupKey<K, Count>>,
+    values: Iterable<NoInfer<Reduced<A, V>>>,
+    ctx: Context<State, SideRecords<Side>>,
+  ) => Iterable<Yielded> | AsyncIterable<Yielded>;
+  /** For the whole key, or for each element of a tuple. @default "asc" */
+  readonly order?: Order | readonly Order[];
+  /** How many leading elements of a tuple key make a group; the others only sort its values. @default all */
+  readonly groupBy?: Count;
+  /** With `"range"`, the parts in order are one sorted file. @default "hash" */
+  readonly partition?: "hash" | "range" | ((key: NoInfer<K>, value: NoInfer<V>, reducers: number) => number);
+  /** `0` makes the job map-only. @default one for every 64 MB of input */
+  readonly reducers?: number;
+  /** @default text() */
+  readonly output?: Format<unknown, NoInfer<OutputOf<Yielded, K, Reduced<A, V>>>>;
+  readonly settings?: JobSettings;
+}
+
+/** Does nothing at run time: it is here so that types flow from `input` and the annotation of `emit` to the rest. */
+export function defineJob<
+  I extends Format | From | Formats = Format<string>,
+  Side extends Formats = Record<never, never>,
+  State = undefined,
+  K extends Key = Key,
+  V = unknown,
+  A extends Aggregate | undefined = undefined,
+  const Count extends number | undefined = undefined,
+  Yielded = never,
+>(job: JobDefinition<I, Side, State, K, V, A, Count, Yielded>): Job<OutputOf<Yielded, K, Reduced<A, V>>> {
+  return job as unknown as Job<OutputOf<Yielded, K, Reduced<A, V>>>;
+}

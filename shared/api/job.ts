@@ -1,0 +1,57 @@
+import type { Aggregator } from "./aggregators.ts";
+import type { Format } from "./formats.ts";
+import type { JobSettings } from "./settings.ts";
+
+export type Scalar = string | number | bigint | boolean | null | Date;
+export type Key = Scalar | readonly Scalar[];
+export type Order = "asc" | "desc";
+export type Emit<K extends Key, V> = (key: K, value: V) => void;
+
+export interface Context<State = unknown, Side = unknown> {
+  /** In `map`: the path or URL of the file that the record comes from. */
+  readonly file: string;
+  /** In `map`: the byte where the record begins, or its row in a Parquet file. */
+  readonly offset: number;
+  readonly params: Readonly<Record<string, string | undefined>>;
+  /** What `setup` returned. */
+  readonly state: State;
+  /** The records of each side input. */
+  readonly side: Side;
+  /** Adds to one of the job's own counters. Retries are not counted twice. */
+  count(name: string, by?: number): void;
+  /** Sets the current record aside as bad. It does not stop the function: return after calling it. */
+  reject(reason: string): void;
+}
+
+/** The records of another job, as an input. */
+export interface From<Output = unknown> {
+  readonly kind: "job";
+  readonly job: Job<Output>;
+}
+
+export type Input = Format | From | Readonly<Record<string, Format>>;
+
+/** A job as the engine sees it, with every type but that of its output records forgotten. */
+export interface Job<Output = unknown> {
+  readonly input?: Input;
+  readonly side?: Readonly<Record<string, Format>>;
+  setup?(ctx: Context): unknown;
+  map(record: unknown, emit: Emit<Key, unknown>, ctx: Context): unknown;
+  cleanup?(emit: Emit<Key, unknown>, ctx: Context): unknown;
+  combine?(key: Key, values: Iterable<unknown>): unknown;
+  readonly aggregate?: AnyAggregator | Readonly<Record<string, AnyAggregator>>;
+  reduce?(key: Key, values: Iterable<unknown>, ctx: Context): Iterable<Output> | AsyncIterable<Output>;
+  readonly order?: Order | readonly Order[];
+  readonly groupBy?: number;
+  readonly partition?: "hash" | "range" | ((key: Key, value: unknown, reducers: number) => number);
+  readonly reducers?: number;
+  readonly output?: Format;
+  readonly settings?: JobSettings;
+}
+
+export type AnyAggregator = Aggregator<unknown, unknown, unknown>;
+
+/** Chains two jobs: the records that `job` yields reach `map` as they are, with no text in between. */
+export function from<Output>(job: Job<Output>): From<Output> {
+  return { kind: "job", job };
+}

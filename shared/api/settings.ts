@@ -1,0 +1,112 @@
+import bytes from "bytes";
+import * as v from "valibot";
+import { GB, KB, LIMITS, MB } from "./limits.ts";
+
+/** Bytes, or a text such as `"64MB"`. */
+export type Size = number | string;
+
+/** How a job is run. None of these changes its output. */
+export interface JobSettings {
+  /** Input bytes for each map task. @default 4 to 64 MB, and more past 1,000 maps */
+  readonly splitSize?: Size;
+  /** Memory for a map's output and a reducer's input. @default "100MB" */
+  readonly sortBuffer?: Size;
+  /** The share of the sort buffer at which it is spilled. @default 0.8 */
+  readonly spillThreshold?: number;
+  /** How many sorted runs are merged at once. @default 64 */
+  readonly mergeFactor?: number;
+  /** @default "none" */
+  readonly compressShuffle?: "gzip" | "none";
+  /** How many bad records the whole run may set aside. @default 0 */
+  readonly maxBadRecords?: number;
+  /** How many tasks may run at once on AWS. @default 100 */
+  readonly maxConcurrency?: number;
+}
+
+/** What a request may set beside the job's own settings. */
+export interface RequestSettings extends JobSettings {
+  /** In a chain, of the last stage. */
+  readonly reducers?: number;
+  /** `false` turns off the combiner and map-side aggregation. */
+  readonly combine?: boolean;
+  /** Replace an earlier run's output, once the new one is complete. */
+  readonly overwrite?: boolean;
+  /** Leave a successful run's shuffle data in place, to look at. */
+  readonly keepShuffle?: boolean;
+}
+
+/** The settings of one stage, with sizes in bytes and defaults filled in. */
+export interface Settings {
+  readonly splitSize?: number;
+  readonly sortBuffer: number;
+  readonly spillThreshold: number;
+  readonly mergeFactor: number;
+  readonly compressShuffle: "gzip" | "none";
+  readonly maxBadRecords: number;
+  readonly maxConcurrency: number;
+  readonly combine: boolean;
+}
+
+export const DEFAULT_SETTINGS: Settings = {
+  sortBuffer: 100 * MB,
+  spillThreshold: 0.8,
+  mergeFactor: 64,
+  compressShuffle: "none",
+  maxBadRecords: 0,
+  maxConcurrency: 100,
+  combine: true,
+};
+
+export function wholeNumber(min: number, max?: number): v.GenericSchema<number> {
+  const message = `a whole number ${max === undefined ? `of at least ${min}` : `from ${min} to ${max}`}`;
+  const fits = (n: number): boolean => Number.isSafeInteger(n) && n >= min && n <= (max ?? n);
+  return v.pipe(v.number(message), v.check(fits, message));
+}
+
+function size(min: number, max: number): v.GenericSchema<Size> {
+  const message = `a size from ${bytes.format(min)} to ${bytes.format(max)}, such as 64MB or 1048576`;
+  const fits = (given: Size): boolean => sizeInBytes(given) >= min && sizeInBytes(given) <= max;
+  return v.pipe(v.union([v.number(), v.string()], message), v.check(fits, message));
+}
+
+/** NaN for anything but a number and a known unit: left to itself, the library reads `64M` as 64 bytes. */
+function sizeInBytes(given: Size): number {
+  return /^\d+(\.\d+)? ?([kmgt]?b)?$/i.test(String(given)) ? Math.floor(bytes.parse(given) ?? Number.NaN) : Number.NaN;
+}
+
+const SHARE = "a number above 0 and at most 1";
+const flag = v.optional(v.boolean("true or false"));
+
+export const jobSettingsSchema = v.strictObject({
+  splitSize: v.optional(size(1, 1024 * GB)),
+  sortBuffer: v.optional(size(KB, GB)),
+  spillThreshold: v.optional(v.pipe(v.number(SHARE), v.gtValue(0, SHARE), v.maxValue(1, SHARE))),
+  mergeFactor: v.optional(wholeNumber(2, 500)),
+  compressShuffle: v.optional(v.picklist(["gzip", "none"], "gzip or none")),
+  maxBadRecords: v.optional(wholeNumber(0)),
+  maxConcurrency: v.optional(wholeNumber(1, 10_000)),
+});
+
+export const requestSettingsSchema = v.strictObject({
+  ...jobSettingsSchema.entries,
+  reducers: v.optional(wholeNumber(0, LIMITS.reducers)),
+  combine: flag,
+  overwrite: flag,
+  keepShuffle: flag,
+});
+
+/** Takes valid settings. The request's win over the job's. */
+export function resolveSettings(job: JobSettings = {}, request: RequestSettings = {}): Settings {
+  const given = <Name extends keyof JobSettings>(name: Name): JobSettings[Name] => request[name] ?? job[name];
+  const splitSize = given("splitSize");
+  return {
+    splitSize: splitSize === undefined ? undefined : sizeInBytes(splitSize),
+    sortBuffer: sizeInBytes(given("sortBuffer") ?? DEFAULT_SETTINGS.sortBuffer),
+    spillThreshold: given("spillThreshold") ?? DEFAULT_SETTINGS.spillThreshold,
+    mergeFactor: given("mergeFactor") ?? DEFAULT_SETTINGS.mergeFactor,
+    compressShuffle: given("compressShuffle") ?? DEFAULT_SETTINGS.compressShuffle,
+    maxBadRecords: given("maxBadRecords") ?? DEFAULT_SETTINGS.maxBadRecords,
+    maxConcurrency: given("maxConcurrency") ?? DEFAULT_SETTINGS.maxConcurrency,
+    combine: request.combine ?? DEFAULT_SETTINGS.combine,
+  };
+}
