@@ -1,0 +1,71 @@
+import { availableParallelism, cpus, totalmem } from "node:os";
+import { resolve } from "node:path";
+import bytes from "bytes";
+import { Argument, Command, InvalidArgumentError, Option } from "commander";
+import { KB, MB } from "../../shared/api/limits.ts";
+import { compare } from "./compare.ts";
+import type { Engine } from "./engine.ts";
+import { fanfold, projectFile } from "./fanfold.ts";
+import { duckdb } from "./peers/duckdb.ts";
+import { gnu } from "./peers/gnu.ts";
+import { hadoop } from "./peers/hadoop.ts";
+import { installPeers } from "./peers/install.ts";
+import { spark } from "./peers/spark.ts";
+import { scale } from "./scale.ts";
+import { formatSize } from "./table.ts";
+import { WORKLOADS } from "./workloads.ts";
+
+const PEERS = { duckdb, gnu, hadoop, spark };
+
+const BENCHMARKS = {
+  compare: () => compare([fanfold, ...installedPeers()], options),
+  scale: () => scale(options),
+};
+
+const program = new Command("npm run bench --")
+  .description("Measures Fanfold. docs/benchmarks.md has the method.")
+  .addArgument(new Argument("[benchmark]").choices(Object.keys(BENCHMARKS)).default("compare"))
+  .addOption(choose("--workloads <names...>", "what to run", Object.keys(WORKLOADS)))
+  .addOption(choose("--peers <names...>", "what to compare with, if installed", Object.keys(PEERS)))
+  .option("--no-peers", "run Fanfold alone")
+  .option("--install", "first install Hadoop, Spark and DuckDB (needs Python 3.10 and JDK 17, or later)")
+  .addOption(new Option("--size <size>", "input of each workload").argParser(parseSize).default(256 * MB, "256MB"))
+  .option("--runs <count>", "runs to take the median of", parseCount, 3)
+  .option("--jvm-runs <count>", "the same for Hadoop and Spark (default: --runs)", parseCount)
+  .addOption(
+    new Option("--cache <folder>", "holds data, peers and output")
+      .env("FANFOLD_BENCH_CACHE")
+      .argParser((folder) => resolve(folder))
+      .default(projectFile(".cache/bench"), ".cache/bench"),
+  )
+  .parse();
+const options = program.opts<
+  Parameters<typeof compare>[1] & { peers: (keyof typeof PEERS)[] | false; install?: true }
+>();
+
+if (options.install) await installPeers(options.cache);
+console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, ${formatSize(totalmem())} of memory.`);
+await BENCHMARKS[program.processedArgs[0] as keyof typeof BENCHMARKS]();
+
+function installedPeers(): Engine[] {
+  return (options.peers || []).flatMap((name) => {
+    const peer = PEERS[name](options.cache);
+    if (!peer) console.error(`Skipping ${name}, which is not installed. See --install.`);
+    return peer ?? [];
+  });
+}
+
+function choose(flags: string, description: string, names: string[]): Option {
+  return new Option(flags, description).choices(names).default(names, "all");
+}
+
+function parseSize(text: string): number {
+  const size = bytes.parse(text) ?? 0;
+  if (size < KB) throw new InvalidArgumentError("Give at least 1KB, such as 16MB.");
+  return size;
+}
+
+function parseCount(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError("Give a whole number of at least 1.");
+  return Number(text);
+}
