@@ -4,7 +4,7 @@
  */
 export interface Format<Read = unknown, Written = never> {
   readonly kind: "text" | "csv" | "jsonl" | "parquet";
-  readonly options: ReadOptions & WriteOptions<Written>;
+  readonly options: CsvOptions & WriteOptions<Written>;
   /** Never set: it only carries the type. */
   readonly record?: Read;
 }
@@ -21,7 +21,77 @@ export interface WriteOptions<Written> {
   readonly folder?: (record: Written) => string;
 }
 
+/** `String`, `Number`, `BigInt`, `Boolean`, `Date`, or a function that converts a cell and throws if it cannot. */
+export type CellType = (cell: string) => unknown;
+
+export interface Optional<Type extends CellType = CellType> {
+  readonly optional: Type;
+}
+
+/** Names with their types, or names alone. */
+export type Columns = Readonly<Record<string, CellType | Optional>> | readonly string[];
+
+export interface CsvOptions<C = Columns> extends ReadOptions {
+  /** The columns to read or write, in order. @default all, as strings */
+  readonly columns?: C;
+  /** One character. @default in an input, whichever of comma, semicolon, tab and bar fits the header; else a comma */
+  readonly delimiter?: string;
+  /** With `false`, an input's cells are matched to `columns` by position, and an output has no header. @default true */
+  readonly header?: boolean;
+  /** How many lines stand above the header. @default a title is recognised */
+  readonly skip?: number;
+  /** The decimal mark; the other of the two may then group thousands. @default ".", refusing doubtful numbers */
+  readonly decimal?: "." | ",";
+  /** The order of day and month in `01/02/2026`. @default doubtful dates are refused */
+  readonly dates?: "dmy" | "mdy";
+  /** Take missing cells at the end of a row as empty, and drop extra ones. @default false */
+  readonly ragged?: boolean;
+  /** Write `'` before a string that a spreadsheet would run as a formula. @default true */
+  readonly escapeFormulas?: boolean;
+}
+
+type Cell<Type> =
+  Type extends Optional<infer Present>
+    ? Cell<Present> | null
+    : Type extends DateConstructor
+      ? Date
+      : Type extends (cell: string) => infer Value
+        ? Value
+        : never;
+
+type Row<C, Untyped> = C extends readonly (infer Name extends string)[]
+  ? Record<Name, Untyped>
+  : C extends undefined
+    ? Record<string, Untyped>
+    : { -readonly [Name in keyof C]: Cell<C[Name]> };
+
 /** Reads lines. Writes a string as it is, an array joined by tabs, an object as JSON. */
 export function text<Written = unknown>(options: ReadOptions & WriteOptions<Written> = {}): Format<string, Written> {
   return { kind: "text", options };
+}
+
+/** Reads rows as objects, by the names in the header. Writes objects or arrays, under a header in each part. */
+export function csv<const C extends Columns | undefined = undefined, Written = unknown>(
+  options: CsvOptions<C> & WriteOptions<Written> = {},
+): Format<NoInfer<Row<C, string>>, Written> {
+  return { kind: "csv", options };
+}
+
+/** One JSON value a line. `Read` is taken on trust: nothing checks the records against it. */
+export function jsonl<Read = unknown, Written = unknown>(
+  options: ReadOptions & WriteOptions<Written> = {},
+): Format<Read, Written> {
+  return { kind: "jsonl", options };
+}
+
+/** Reads rows as objects, fetching only the `columns` asked for. An input only. */
+export function parquet<const C extends Columns | undefined = undefined>(
+  options: { readonly columns?: C } = {},
+): Format<NoInfer<Row<C, unknown>>> {
+  return { kind: "parquet", options };
+}
+
+/** A column whose empty cells are `null`, rather than bad records. */
+export function optional<Type extends CellType>(type: Type): Optional<Type> {
+  return { optional: type };
 }

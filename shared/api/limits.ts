@@ -16,4 +16,7 @@ export const LIMITS = {
   splits: 20_000,
   reducers: 5_000,
   userCounters: 1_000,
+  foldersPerTask: 5_000,
+  folderNameBytes: 512,
+  rowGroupBytes: 256 * MB,
 } as const;

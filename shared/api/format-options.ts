@@ -1,0 +1,68 @@
+import * as v from "valibot";
+import { UsageError } from "./errors.ts";
+import type { Columns, Format } from "./formats.ts";
+import { wholeNumber } from "./settings.ts";
+import { validate } from "./validate.ts";
+
+const ENCODING = "a label that TextDecoder knows, such as utf-8, latin1, gbk or utf-16le";
+const DELIMITER = "one character that is no quote or line end";
+const COLUMNS = 'distinct names such as ["country"], or names with types such as { revenue: Number }';
+
+const flag = v.optional(v.boolean("true or false"));
+const encoding = v.optional(v.pipe(v.string(ENCODING), v.check(isEncoding, ENCODING)));
+const columns = v.optional(v.custom<Columns>(isColumns, COLUMNS));
+const delimiter = v.optional(v.pipe(v.string(DELIMITER), v.regex(/^[^"\r\n\ufeff]$/, DELIMITER)));
+const written = { gzip: flag, folder: v.optional(v.function("a function from a record to a folder's name")) };
+
+const OPTIONS: Record<"input" | "output", Partial<Record<Format["kind"], v.ObjectEntries>>> = {
+  input: {
+    text: { encoding },
+    jsonl: { encoding },
+    parquet: { columns },
+    csv: {
+      encoding,
+      columns,
+      delimiter,
+      header: flag,
+      skip: v.optional(wholeNumber(0, 100)),
+      decimal: v.optional(v.picklist([".", ","])),
+      dates: v.optional(v.picklist(["dmy", "mdy"])),
+      ragged: flag,
+    },
+  },
+  output: {
+    text: written,
+    jsonl: written,
+    csv: { ...written, columns, delimiter, header: flag, escapeFormulas: flag },
+  },
+};
+
+/** Throws `UsageError` for an option that is wrong, or that would have no effect in this role. */
+export function checkFormat(format: Format, role: "input" | "output"): void {
+  const known = OPTIONS[role][format.kind];
+  if (!known) {
+    const kinds = Object.keys(OPTIONS[role]).map((kind) => `${kind}()`);
+    throw new UsageError(`${format.kind}() cannot be an ${role}. Use one of ${kinds.join(", ")}.`);
+  }
+  const subject = `The ${role} ${format.kind}(), which takes ${Object.keys(known).join(", ")},`;
+  validate(v.strictObject(known, "an object of options"), format.options, subject);
+}
+
+function isEncoding(label: string): boolean {
+  try {
+    return Boolean(new TextDecoder(label));
+  } catch {
+    return false;
+  }
+}
+
+function isColumns(given: unknown): boolean {
+  if (typeof given !== "object" || given === null || Object.keys(given).length === 0) return false;
+  if (Array.isArray(given))
+    return given.every((name) => typeof name === "string") && new Set(given).size === given.length;
+  return Object.values(given).every((type) => typeof (type?.optional ?? type) === "function");
+}
+
+export function columnNames(columns: Columns): readonly string[] {
+  return Array.isArray(columns) ? columns : Object.keys(columns);
+}

@@ -1,0 +1,45 @@
+/** A value as one field of a line: nothing for null, a date in ISO 8601, bytes in base64, a structure as JSON. */
+export function fieldText(value: unknown): string {
+  if (typeof value === "string") return value;
+  if (typeof value === "number" || typeof value === "bigint") return `${value}`;
+  if (value === null || value === undefined) return "";
+  if (value instanceof Date) return isoDate(value);
+  return value instanceof Uint8Array ? Buffer.from(value).toString("base64") : jsonText(value);
+}
+
+/** Where `JSON.stringify` would throw (a bigint) or lose data (a Map, a Set, NaN), this writes the value or says so. */
+export function jsonText(value: unknown): string {
+  return isPlainJson(value) ? JSON.stringify(value) : extendedJson(value);
+}
+
+function isPlainJson(value: unknown): boolean {
+  if (typeof value === "number") return Number.isFinite(value);
+  if (typeof value !== "object") return typeof value === "string" || typeof value === "boolean";
+  if (value === null) return true;
+  if (Array.isArray(value)) return value.every(isPlainJson);
+  return Object.getPrototypeOf(value) === Object.prototype && Object.values(value).every(isPlainJson);
+}
+
+function extendedJson(value: unknown): string {
+  if (value === undefined) return "null";
+  if (typeof value === "bigint") return `${value}`;
+  if (typeof value === "number") throw new Error(`JSON cannot hold ${value}. Write null or a string in its place.`);
+  if (typeof value !== "object" || value === null || value instanceof Promise) {
+    throw new Error(`a ${value instanceof Promise ? "promise" : typeof value} cannot be written. Yield plain data.`);
+  }
+  if (value instanceof Date || value instanceof Uint8Array) return `"${fieldText(value)}"`;
+  if (value instanceof Map) return members([...value]);
+  if ("toJSON" in value && typeof value.toJSON === "function") return jsonText(value.toJSON());
+  if (Symbol.iterator in value) return `[${Array.from(value as Iterable<unknown>, jsonText).join(",")}]`;
+  return members(Object.entries(value));
+}
+
+function members(entries: [unknown, unknown][]): string {
+  const present = entries.filter(([, value]) => value !== undefined);
+  return `{${present.map(([name, value]) => `${JSON.stringify(fieldText(name))}:${jsonText(value)}`).join(",")}}`;
+}
+
+function isoDate(date: Date): string {
+  if (Number.isNaN(date.getTime())) throw new Error("an invalid Date cannot be written. Write null in its place.");
+  return date.toISOString();
+}
