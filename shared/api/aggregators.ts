@@ -1,0 +1,126 @@
+import { addExactly, EMPTY_SUM, type ExactSum, mergeSums, rounded } from "./exact-sum.ts";
+import type { Key } from "./job.ts";
+import { checkKey, compareKeys } from "./key-order.ts";
+import { LIMITS, MB } from "./limits.ts";
+
+/**
+ * Folds one key's values into a state, and the state into a result. States cross the shuffle, so they are made of what
+ * values may be made of. `add` and `merge` may change their first argument and return it. `merge` gets the state of
+ * the earlier values first, and must give what adding the later values one by one would.
+ */
+export interface Aggregator<V, S, R> {
+  start(): S;
+  add(state: S, value: V): S;
+  merge(a: S, b: S): S;
+  result(state: S): R;
+}
+
+/** Adds numbers exactly and rounds once, so the order of the values makes no difference. Or adds bigints. */
+export function sum<V extends number | bigint = number>(): Aggregator<V, ExactSum, V> {
+  return { start: () => EMPTY_SUM, add: addExactly, merge: mergeSums, result: (state) => rounded(state) as V };
+}
+
+/** How many values there are, whatever they are. */
+export function count(): Aggregator<unknown, number, number> {
+  return { start: () => 0, add: (state) => state + 1, merge: (a, b) => a + b, result: (state) => state };
+}
+
+/** The exact sum divided by the count. */
+export function mean(): Aggregator<number, [sum: ExactSum, count: number], number> {
+  return {
+    start: () => [EMPTY_SUM, 0],
+    add(state, value) {
+      state[0] = addExactly(state[0], value);
+      state[1]++;
+      return state;
+    },
+    merge: (a, b) => [mergeSums(a[0], b[0]), a[1] + b[1]],
+    result: (state) => Number(rounded(state[0])) / state[1],
+  };
+}
+
+/** The value that would sort first as a key. */
+export function min<V extends Key = number>(): Aggregator<V, V | undefined, V> {
+  return extreme("min()", -1);
+}
+
+/** The value that would sort last as a key. */
+export function max<V extends Key = number>(): Aggregator<V, V | undefined, V> {
+  return extreme("max()", 1);
+}
+
+function extreme<V extends Key>(name: string, direction: number): Aggregator<V, V | undefined, V> {
+  const add = (state: V | undefined, value: V): V => {
+    checkKey(value, name);
+    return state === undefined || compareKeys(value, state) * direction > 0 ? value : state;
+  };
+  return {
+    start: () => undefined,
+    add,
+    merge: (a, b) => (b === undefined ? a : add(a, b)),
+    result: (state) => state as V,
+  };
+}
+
+/** The `n` values that would sort last as keys, the greatest first. To rank things, emit `[score, thing]`. */
+export function top<V extends Key = number>(n: number): Aggregator<V, V[], V[]> {
+  if (!Number.isSafeInteger(n) || n < 1) throw new Error(`top(${n}) needs a whole number of at least 1.`);
+  const add = (best: V[], value: V): V[] => {
+    checkKey(value, "top()");
+    if (best.length === n && compareKeys(value, best[n - 1]!) <= 0) return best;
+    let low = 0;
+    for (let high = best.length; low < high; ) {
+      const middle = (low + high) >>> 1;
+      if (compareKeys(value, best[middle]!) > 0) high = middle;
+      else low = middle + 1;
+    }
+    best.splice(low, 0, value);
+    if (best.length > n) best.pop();
+    return best;
+  };
+  return { start: () => [], add, merge: (a, b) => b.reduce(add, a), result: (best) => best };
+}
+
+interface Seen {
+  readonly values: Set<Identity>;
+  bytes: number;
+}
+
+/** How many different values there are, exactly. One key's different values are held in memory. */
+export function distinct(): Aggregator<Key, Seen, number> {
+  return {
+    start: () => ({ values: new Set(), bytes: 0 }),
+    add(seen, value) {
+      checkKey(value, "distinct()");
+      return see(seen, identity(value));
+    },
+    merge(a, b) {
+      for (const value of b.values) see(a, value);
+      return a;
+    },
+    result: (seen) => seen.values.size,
+  };
+}
+
+function see(seen: Seen, value: Identity): Seen {
+  const before = seen.values.size;
+  if (seen.values.add(value).size === before) return seen;
+  seen.bytes += typeof value === "string" ? value.length : 8;
+  if (before >= LIMITS.distinctValues || seen.bytes > LIMITS.distinctBytes) {
+    throw new Error(
+      `distinct() holds at most ${LIMITS.distinctValues.toLocaleString("en-US")} values or ${LIMITS.distinctBytes / MB} MB for one key. ` +
+        "Emit [key, value] as the key with groupBy: 1, and count the changes of value in reduce.",
+    );
+  }
+  return seen;
+}
+
+type Identity = Exclude<Key, object>;
+
+/** A Set tells objects apart by reference, so dates and tuples become strings, set off from real ones by a NUL. */
+function identity(value: Key): Identity {
+  if (typeof value === "string") return value.charCodeAt(0) === 0 ? `\0${value}` : value;
+  if (typeof value !== "object" || value === null) return value;
+  if (value instanceof Date) return `\0${value.getTime()}`;
+  return `\0${JSON.stringify(value.map((element) => `${typeof element} ${identity(element)}`))}`;
+}

@@ -1,0 +1,69 @@
+import type { Key, Scalar } from "./job.ts";
+
+/** Keys of different kinds sort in this order. The shuffle's encoding agrees with it. */
+const NULL = 0;
+const BOOLEAN = 1;
+const NUMBER = 2;
+const BIGINT = 3;
+const DATE = 4;
+const STRING = 5;
+const TUPLE = 6;
+
+function kindOf(key: unknown): number | undefined {
+  if (typeof key === "number") return Number.isNaN(key) ? undefined : NUMBER;
+  if (typeof key === "string") return STRING;
+  if (typeof key === "bigint") return BIGINT;
+  if (typeof key === "boolean") return BOOLEAN;
+  if (key === null) return NULL;
+  if (key instanceof Date) return Number.isNaN(key.getTime()) ? undefined : DATE;
+  return Array.isArray(key) ? TUPLE : undefined;
+}
+
+export function checkKey(value: unknown, user: string): void {
+  const kind = kindOf(value);
+  if (kind === undefined) throw notAKey(value, user);
+  if (kind !== TUPLE) return;
+  for (const element of value as unknown[]) {
+    if ((kindOf(element) ?? TUPLE) === TUPLE) throw notAKey(element, user);
+  }
+}
+
+export function notAKey(value: unknown, user: string): Error {
+  return new Error(
+    `${user} takes strings, numbers, bigints, booleans, null, dates or flat tuples of them, not ${nameOf(value)}. ` +
+      "Convert it in map, or skip the record.",
+  );
+}
+
+function nameOf(value: unknown): string {
+  if (value instanceof Date) return "an invalid date";
+  if (Array.isArray(value)) return "a tuple inside a tuple";
+  if (typeof value === "object") return "an object";
+  return value === undefined || typeof value === "number" ? String(value) : `a ${typeof value}`;
+}
+
+/** Ascending order of valid keys. */
+export function compareKeys(a: Key, b: Key): number {
+  if (typeof a === "number" && typeof b === "number") return a < b ? -1 : a > b ? 1 : 0;
+  const kind = kindOf(a)!;
+  if (kind !== kindOf(b)) return kind - kindOf(b)!;
+  if (kind === STRING) return compareCodePoints(a as string, b as string);
+  if (kind === TUPLE) return compareTuples(a as Scalar[], b as Scalar[]);
+  return a! < b! ? -1 : a! > b! ? 1 : 0;
+}
+
+function compareTuples(a: readonly Scalar[], b: readonly Scalar[]): number {
+  for (let i = 0; i < a.length && i < b.length; i++) {
+    const order = compareKeys(a[i]!, b[i]!);
+    if (order !== 0) return order;
+  }
+  return a.length - b.length;
+}
+
+/** The order of UTF-8 bytes. JavaScript's `<` differs: it puts U+10000 and above before U+E000. */
+function compareCodePoints(a: string, b: string): number {
+  for (let i = 0; i < a.length && i < b.length; i++) {
+    if (a.charCodeAt(i) !== b.charCodeAt(i)) return a.codePointAt(i)! - b.codePointAt(i)!;
+  }
+  return a.length - b.length;
+}

@@ -1,0 +1,106 @@
+/** Buffer's own methods for each encoding. They skip the checks of `write` and `toString`, which cost as much again. */
+export interface Bytes extends Buffer {
+  utf8Write(text: string, at: number): number;
+  utf8Slice(start: number, end: number): string;
+  latin1Slice(start: number, end: number): string;
+}
+
+/** Bytes with a view of them, through which four can be moved or compared at a time. */
+export class Span {
+  bytes: Bytes;
+  view: DataView;
+  /** Where the next byte is read or written. */
+  at = 0;
+
+  constructor(bytes: Buffer) {
+    this.bytes = bytes as Bytes;
+    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  }
+
+  static allocate(size: number): Span {
+    return new Span(Buffer.allocUnsafeSlow(size));
+  }
+
+  point(bytes: Buffer): void {
+    this.bytes = bytes as Bytes;
+    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.at = 0;
+  }
+
+  /** Makes room to write `size` more bytes. It may replace `bytes` and `view`. */
+  reserve(size: number): void {
+    if (this.at + size > this.bytes.length) this.grow(size);
+  }
+
+  private grow(size: number): void {
+    const { bytes, at } = this;
+    this.point(Buffer.allocUnsafeSlow(Math.max(2 * bytes.length, at + size)));
+    bytes.copy(this.bytes, 0, 0, at);
+    this.at = at;
+  }
+
+  put(byte: number): void {
+    this.reserve(1);
+    this.bytes[this.at++] = byte;
+  }
+
+  append(from: Span, start: number, end: number): void {
+    const size = end - start;
+    this.reserve(size);
+    let to = this.at;
+    this.at = to + size;
+    if (size >= NATIVE_COPY_BYTES) {
+      from.bytes.copy(this.bytes, to, start, end);
+    } else if (size >= 4) {
+      const source = from.view;
+      const target = this.view;
+      const last = end - 4;
+      target.setInt32(to + size - 4, source.getInt32(last, true), true);
+      for (let at = start; at < last; at += 4, to += 4) target.setInt32(to, source.getInt32(at, true), true);
+    } else {
+      for (let at = start; at < end; at++) this.bytes[to++] = from.bytes[at]!;
+    }
+  }
+
+  /** What has been written, which later writes will overwrite. */
+  take(): Buffer {
+    const written = this.bytes.subarray(0, this.at);
+    this.at = 0;
+    return written;
+  }
+}
+
+/** Below this, a loop is faster than a call into Node. */
+const NATIVE_COPY_BYTES = 256;
+
+export function compareBytes(a: Span, aStart: number, aEnd: number, b: Span, bStart: number, bEnd: number): number {
+  const shared = Math.min(aEnd - aStart, bEnd - bStart);
+  let i = 0;
+  while (i + 4 <= shared && a.view.getInt32(aStart + i, true) === b.view.getInt32(bStart + i, true)) i += 4;
+  for (; i < shared; i++) {
+    const difference = a.bytes[aStart + i]! - b.bytes[bStart + i]!;
+    if (difference !== 0) return difference;
+  }
+  return aEnd - aStart - (bEnd - bStart);
+}
+
+/** Four bytes, padded with zeros from `end` on, as a signed integer that sorts as they do. */
+export function prefixAt(span: Span, at: number, end: number): number {
+  if (at + 4 <= end) return span.view.getInt32(at) ^ SIGN;
+  const { bytes } = span;
+  let prefix = SIGN;
+  for (let i = at, shift = 24; i < end; i++, shift -= 8) prefix ^= bytes[i]! << shift;
+  return prefix;
+}
+
+const SIGN = 1 << 31;
+
+const CODES = Array.from({ length: 13 }, (_, length) => new Array<number>(length).fill(0));
+
+/** Short strings are built here, for the same reason. */
+export function asciiAt(bytes: Bytes, start: number, end: number): string {
+  const codes = CODES[end - start];
+  if (codes === undefined) return bytes.latin1Slice(start, end);
+  for (let i = 0; i < codes.length; i++) codes[i] = bytes[start + i]!;
+  return String.fromCharCode.apply(null, codes);
+}

@@ -1,0 +1,126 @@
+import { messageOf } from "../api/errors.ts";
+import type { Key } from "../api/job.ts";
+import { compareBytes, Span } from "./bytes.ts";
+import { describeKey, readKey, WHOLE_KEY } from "./key-reader.ts";
+import { Merge } from "./merge.ts";
+import type { Blocks } from "./records.ts";
+import { readValue } from "./value-reader.ts";
+
+/** Merges sorted sources and steps through their groups, holding one record at a time. */
+export class Groups {
+  readonly merge: Merge;
+  /** The current group's key, encoded, from 0 to `keyBytes`. */
+  readonly encodedKey = Span.allocate(256);
+  keyBytes = 0;
+  /** How many groups have begun. */
+  count = 0;
+  /** How many of the current group's records have been read. */
+  records = 0;
+  private readonly elements: number;
+  private decoded: Key | undefined;
+  private inGroup = false;
+  private more = true;
+
+  constructor(sources: readonly Blocks[], groupBy: number = WHOLE_KEY) {
+    this.merge = new Merge(sources);
+    this.elements = groupBy;
+  }
+
+  /** Moves to the next group, past whatever is left of this one. */
+  next(): boolean {
+    if (this.count === 0) this.more = this.merge.next();
+    else this.skipRest();
+    if (!this.more) return false;
+    const { block, keyAt, valueAt } = this.merge.cursor;
+    let end = valueAt;
+    this.decoded = undefined;
+    if (this.elements !== WHOLE_KEY) {
+      block.at = keyAt;
+      this.decoded = readKey(block, this.elements);
+      end = block.at;
+    }
+    this.encodedKey.at = 0;
+    this.encodedKey.append(block, keyAt, end);
+    this.keyBytes = end - keyAt;
+    this.count++;
+    this.records = 0;
+    this.inGroup = true;
+    return true;
+  }
+
+  /** Moves `merge.cursor` to the group's next record. */
+  nextRecord(): boolean {
+    if (!this.inGroup) return false;
+    if (this.records > 0) {
+      this.more = this.merge.next();
+      const { block, keyAt, valueAt } = this.merge.cursor;
+      // No element is the start of another, so a key that begins with the group's bytes is in the group.
+      const end = Math.min(valueAt, keyAt + this.keyBytes);
+      this.inGroup = this.more && compareBytes(block, keyAt, end, this.encodedKey, 0, this.keyBytes) === 0;
+      if (!this.inGroup) return false;
+    }
+    this.records++;
+    return true;
+  }
+
+  skipRest(): void {
+    while (this.nextRecord());
+  }
+
+  key(): Key {
+    if (this.decoded === undefined) this.decoded = this.freshKey();
+    return this.decoded;
+  }
+
+  /** The key as it was emitted, whatever job code has done to its copy. */
+  freshKey(): Key {
+    this.encodedKey.at = 0;
+    return readKey(this.encodedKey, this.elements);
+  }
+
+  /** The current record's value. */
+  value(): unknown {
+    const { block, valueAt } = this.merge.cursor;
+    block.at = valueAt;
+    return readValue(block);
+  }
+
+  values(): Iterable<unknown> {
+    return new Values(this);
+  }
+
+  /** Names the current key in an error of job code. An error from reading is left as it is. */
+  blame(error: unknown, culprit: string): unknown {
+    return this.merge.threw(error) ? error : errorForKey(error, culprit, this.freshKey());
+  }
+}
+
+export function errorForKey(error: unknown, culprit: string, key: unknown): Error {
+  const named = new Error(`${culprit} failed for the key ${describeKey(key)}: ${messageOf(error)}`, { cause: error });
+  if (error instanceof Error) named.stack = error.stack;
+  return named;
+}
+
+/** It has no `return`, so a loop that is left early can be followed by another over the rest. */
+class Values implements IterableIterator<unknown> {
+  private readonly groups: Groups;
+  private readonly group: number;
+
+  constructor(groups: Groups) {
+    this.groups = groups;
+    this.group = groups.count;
+  }
+
+  next(): IteratorResult<unknown> {
+    const { groups } = this;
+    if (groups.count !== this.group) {
+      throw new Error("a key's values were read after its call had ended. To keep them, copy them: [...values].");
+    }
+    const found = groups.nextRecord();
+    return { done: !found, value: found ? groups.value() : undefined } as IteratorResult<unknown>;
+  }
+
+  [Symbol.iterator](): this {
+    return this;
+  }
+}

@@ -1,0 +1,165 @@
+import type { Job, Key, Scalar } from "../api/job.ts";
+import { notAKey } from "../api/key-order.ts";
+import { LIMITS, MB } from "../api/limits.ts";
+import type { Span } from "./bytes.ts";
+
+/**
+ * Keys are encoded so that byte order is key order, and so that no key is the start of another. A descending element
+ * has every bit inverted, which its tag's top bit shows: decoding needs no job. See `docs/shuffle-format.md`.
+ */
+export const Tag = {
+  end: 0,
+  null: 1,
+  false: 2,
+  true: 3,
+  negative: 4,
+  positive: 5,
+  negativeBigint: 6,
+  positiveBigint: 7,
+  date: 8,
+  string: 9,
+  tuple: 10,
+} as const;
+
+/** In a string, 0 is the end, so the bytes 0 and 1 are written as this and then 1 or 2. */
+export const ESCAPE = 1;
+
+export class KeyWriter {
+  /** Where the group key of the last key written ends. */
+  groupEnd = 0;
+  private readonly descending: boolean;
+  private readonly descendingElements: readonly boolean[];
+  private readonly groupBy: number;
+
+  constructor({ order, groupBy }: Pick<Job, "order" | "groupBy">) {
+    this.descending = order === "desc";
+    this.descendingElements = typeof order === "object" ? order.map((each) => each === "desc") : [];
+    this.groupBy = groupBy ?? 0;
+  }
+
+  write(out: Span, key: Key): void {
+    const start = out.at;
+    if (Array.isArray(key)) {
+      this.writeTuple(out, key);
+    } else {
+      writeScalar(out, key as Scalar);
+      if (this.groupBy > 0) throw this.tooShort();
+      if (this.descendingElements.length > 0 && this.descendingElements[0]) invert(out, start);
+      this.groupEnd = out.at;
+    }
+    if (this.descending) invert(out, start);
+    if (out.at - start > LIMITS.keyBytes) throw tooLarge();
+  }
+
+  private writeTuple(out: Span, key: readonly Scalar[]): void {
+    const { descendingElements, groupBy } = this;
+    if (key.length < groupBy) throw this.tooShort();
+    out.put(Tag.tuple);
+    for (let i = 0; i < key.length; i++) {
+      const start = out.at;
+      writeScalar(out, key[i] as Scalar);
+      if (i < descendingElements.length && descendingElements[i]) invert(out, start);
+      if (i < groupBy) this.groupEnd = out.at;
+    }
+    out.put(Tag.end);
+    if (groupBy === 0) this.groupEnd = out.at;
+  }
+
+  private tooShort(): Error {
+    return new Error(`with groupBy: ${this.groupBy}, every key must be a tuple of at least that many elements.`);
+  }
+}
+
+function tooLarge(): Error {
+  return new Error(`a key is larger than ${LIMITS.keyBytes / MB} MB. Move the bulk into the value, or key on a hash.`);
+}
+
+function writeScalar(out: Span, key: Scalar): void {
+  if (typeof key === "string") writeString(out, key);
+  else if (typeof key === "number" && !Number.isNaN(key)) writeNumber(out, key);
+  else writeRareScalar(out, key);
+}
+
+function writeRareScalar(out: Span, key: Scalar): void {
+  if (key === null) out.put(Tag.null);
+  else if (typeof key === "boolean") out.put(key ? Tag.true : Tag.false);
+  else if (typeof key === "bigint") writeBigint(out, key);
+  else if (key instanceof Date && !Number.isNaN(key.getTime())) {
+    out.put(Tag.date);
+    writeNumber(out, key.getTime());
+  } else throw notAKey(key, "a key");
+}
+
+function writeString(out: Span, text: string): void {
+  const { length } = text;
+  if (length > LIMITS.keyBytes) throw tooLarge();
+  out.reserve(3 * length + 2);
+  const { bytes } = out;
+  let { at } = out;
+  bytes[at++] = Tag.string;
+  for (let i = 0; i < length; i++) {
+    let code = text.charCodeAt(i);
+    if (code < 0x80) {
+      if (code <= ESCAPE) {
+        bytes[at++] = ESCAPE;
+        code++;
+      }
+      bytes[at++] = code;
+    } else {
+      code = text.codePointAt(i)!;
+      if (code > 0xffff) i++;
+      at = writeCodePoint(bytes, at, code);
+    }
+  }
+  bytes[at++] = Tag.end;
+  out.at = at;
+}
+
+function writeCodePoint(bytes: Buffer, start: number, code: number): number {
+  if (code >= 0xd800 && code <= 0xdfff) {
+    throw new Error("a key holds half of a surrogate pair. Cut strings between characters, or use toWellFormed().");
+  }
+  const following = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  let at = start;
+  bytes[at++] = (0xff80 >> following) | (code >> (6 * following));
+  for (let shift = 6 * (following - 1); shift >= 0; shift -= 6) bytes[at++] = 0x80 | ((code >> shift) & 0x3f);
+  return at;
+}
+
+const float = new DataView(new ArrayBuffer(8));
+
+/** The 63 bits of the magnitude, seven to a byte, less trailing zeros. A byte's low bit says that more follow. */
+function writeNumber(out: Span, value: number): void {
+  out.reserve(10);
+  const { bytes } = out;
+  let { at } = out;
+  const mask = value < 0 ? 0xff : 0;
+  bytes[at++] = value < 0 ? Tag.negative : Tag.positive;
+  float.setFloat64(0, value);
+  let low = float.getInt32(4);
+  let high = (float.getInt32(0) << 1) | (low >>> 31);
+  low <<= 1;
+  for (let more = 1; more !== 0; ) {
+    const bits = (high >>> 25) << 1;
+    high = (high << 7) | (low >>> 25);
+    low <<= 7;
+    more = (high | low) === 0 ? 0 : 1;
+    bytes[at++] = (bits | more) ^ mask;
+  }
+  out.at = at;
+}
+
+/** The count of hexadecimal digits, then the digits. */
+function writeBigint(out: Span, value: bigint): void {
+  const digits = (value < 0n ? -value : value).toString(16);
+  out.put(value < 0n ? Tag.negativeBigint : Tag.positiveBigint);
+  out.reserve(4 + digits.length);
+  const start = out.at;
+  out.view.setUint32(start, digits.length);
+  out.at += 4 + out.bytes.write(digits, start + 4, "latin1");
+  if (value < 0n) invert(out, start);
+}
+
+function invert({ bytes, at }: Span, start: number): void {
+  for (let i = start; i < at; i++) bytes[i]! ^= 0xff;
+}

@@ -1,0 +1,107 @@
+import { KB } from "../api/limits.ts";
+import { Span } from "./bytes.ts";
+
+/**
+ * Whole records in key order, a block at a time. Every step of the shuffle takes and gives these, so that the work
+ * for each record stays in tight loops. A block is valid until the next is asked for.
+ */
+export type Blocks = Iterable<Buffer>;
+
+/** A block ends with the record that takes it past this size. */
+export const BLOCK_BYTES = 64 * KB;
+
+/** A record begins with its key's and its value's length in a byte each, or with `LONG` and then in four each. */
+const LONG = 255;
+const SHORT_HEADER = 2;
+const LONG_HEADER = 9;
+
+/** Leaves room for a header at `start`, and returns where the key goes. */
+export function beginRecord(out: Span, start: number): number {
+  out.at = start;
+  out.reserve(SHORT_HEADER);
+  out.at = start + SHORT_HEADER;
+  return out.at;
+}
+
+/** Fills in the header, once the key and the value have been written. */
+export function endRecord(out: Span, start: number, valueAt: number): void {
+  const keyBytes = valueAt - start - SHORT_HEADER;
+  const valueBytes = out.at - valueAt;
+  if (keyBytes < LONG && valueBytes < LONG) {
+    out.bytes[start] = keyBytes;
+    out.bytes[start + 1] = valueBytes;
+    return;
+  }
+  out.reserve(LONG_HEADER - SHORT_HEADER);
+  out.bytes.copyWithin(start + LONG_HEADER, start + SHORT_HEADER, out.at);
+  out.at += LONG_HEADER - SHORT_HEADER;
+  out.bytes[start] = LONG;
+  out.view.setInt32(start + 1, keyBytes, true);
+  out.view.setInt32(start + 5, valueBytes, true);
+}
+
+export function keyStart({ bytes }: Span, record: number): number {
+  return record + (bytes[record] === LONG ? LONG_HEADER : SHORT_HEADER);
+}
+
+export function keyEnd(span: Span, record: number): number {
+  const length = span.bytes[record]!;
+  return record + (length === LONG ? LONG_HEADER + span.view.getInt32(record + 1, true) : SHORT_HEADER + length);
+}
+
+export function recordEnd(span: Span, record: number): number {
+  const { bytes } = span;
+  if (bytes[record] !== LONG) return record + SHORT_HEADER + bytes[record]! + bytes[record + 1]!;
+  return keyEnd(span, record) + span.view.getInt32(record + 5, true);
+}
+
+/** Steps through the records of some blocks. The positions are those of the current record in `block`. */
+export class Cursor {
+  readonly block = new Span(Buffer.alloc(0));
+  start = 0;
+  keyAt = 0;
+  valueAt = 0;
+  end = 0;
+  /** Why reading failed. Job code may catch that error, so it is thrown again: it must not pass for the end. */
+  failure: unknown;
+  private readonly blocks: Iterator<Buffer>;
+
+  constructor(blocks: Blocks) {
+    this.blocks = blocks[Symbol.iterator]();
+  }
+
+  next(): boolean {
+    const { block } = this;
+    if (this.end >= block.bytes.length && !this.nextBlock()) return false;
+    const start = this.end;
+    this.start = start;
+    this.keyAt = keyStart(block, start);
+    this.valueAt = keyEnd(block, start);
+    this.end = recordEnd(block, start);
+    return true;
+  }
+
+  private nextBlock(): boolean {
+    if (this.failure !== undefined) throw this.failure;
+    try {
+      const { done, value } = this.blocks.next();
+      if (done) return false;
+      this.block.point(value);
+      this.end = 0;
+      return true;
+    } catch (error) {
+      this.failure = error;
+      throw error;
+    }
+  }
+
+  close(): void {
+    this.blocks.return?.();
+  }
+}
+
+/** Blocks made by `fill`, which writes records until `out` holds `BLOCK_BYTES` or there are no more. */
+export function* filledBlocks(fill: (out: Span) => void): Blocks {
+  const out = Span.allocate(KB);
+  for (fill(out); out.at > 0; fill(out)) yield out.take();
+}

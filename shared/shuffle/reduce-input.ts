@@ -1,0 +1,115 @@
+import type { AnyAggregator } from "../api/job.ts";
+import type { Store } from "../store/store.ts";
+import { addValues, aggregatorOf, mergeStates } from "./combine.ts";
+import { fetchSegments } from "./fetch.ts";
+import { Groups } from "./groups.ts";
+import { describeKey, readKey, WHOLE_KEY } from "./key-reader.ts";
+import { mergedBlocks } from "./merge.ts";
+import type { SegmentRange } from "./segment.ts";
+import type { Shuffle } from "./shuffle.ts";
+import { mergeDown, type SortedRun } from "./sorted-runs.ts";
+
+export interface HotKey {
+  readonly key: string;
+  readonly records: number;
+}
+
+const HOT_KEYS = 5;
+
+/** One partition as a stream: of groups, with `next`, for a job that has `reduce`; else of pairs, with `nextPair`. */
+export class ReduceInput {
+  key: unknown;
+  values: Iterable<unknown> = [];
+  value: unknown;
+  private readonly shuffle: Shuffle;
+  private readonly aggregator: AnyAggregator | undefined;
+  private runs: SortedRun[] = [];
+  private groups = new Groups([]);
+  private inGroup = false;
+  private readonly hottest: HotKey[] = [];
+  /** A group is hot if it has more records than this. */
+  private lukewarm = 0;
+
+  constructor(shuffle: Shuffle) {
+    this.shuffle = shuffle;
+    this.aggregator = aggregatorOf(shuffle.job);
+  }
+
+  /** Takes the segments in the order of their maps, which is the order that equal keys keep. */
+  async fetch(store: Store, segments: readonly SegmentRange[]): Promise<void> {
+    const { shuffle } = this;
+    const { job } = shuffle;
+    this.runs = mergeDown(shuffle, await fetchSegments(shuffle, store, segments), 1, mergedBlocks);
+    // A combiner works on whole keys, whatever the groups are.
+    const groupBy = job.reduce || !job.combine ? job.groupBy : undefined;
+    this.groups = new Groups(
+      this.runs.map((run) => run.blocks(0)),
+      groupBy,
+    );
+  }
+
+  next(): boolean {
+    if (!this.nextGroup()) return false;
+    this.key = this.groups.key();
+    this.values = this.aggregator ? [this.fold()] : this.groups.values();
+    return true;
+  }
+
+  nextPair(): boolean {
+    const { groups } = this;
+    if (this.aggregator || this.shuffle.job.combine) {
+      if (!this.nextGroup()) return false;
+      this.key = groups.freshKey();
+      this.value = this.fold();
+      return true;
+    }
+    while (!groups.nextRecord()) if (!this.nextGroup()) return false;
+    const { block, keyAt } = groups.merge.cursor;
+    block.at = keyAt;
+    this.key = readKey(block, WHOLE_KEY);
+    this.value = groups.value();
+    return true;
+  }
+
+  /** The groups with the most records so far, the largest first. */
+  hotKeys(): HotKey[] {
+    return [...this.hottest];
+  }
+
+  close(): void {
+    this.groups.merge.close();
+    for (const run of this.runs.splice(0)) run.discard();
+  }
+
+  private nextGroup(): boolean {
+    const { groups } = this;
+    if (this.inGroup) {
+      const { counters } = this.shuffle;
+      groups.skipRest();
+      counters.reduceInputGroups++;
+      counters.reduceInputRecords += groups.records;
+      if (groups.records > this.lukewarm) this.noteHotKey();
+    }
+    this.inGroup = groups.next();
+    return this.inGroup;
+  }
+
+  private noteHotKey(): void {
+    const { groups, hottest } = this;
+    hottest.push({ key: describeKey(groups.freshKey()), records: groups.records });
+    hottest.sort((a, b) => b.records - a.records).splice(HOT_KEYS);
+    this.lukewarm = hottest[HOT_KEYS - 1]?.records ?? 0;
+  }
+
+  /** The current group as one value: the aggregator's result, or else the combiner's. */
+  private fold(): unknown {
+    const { aggregator, groups } = this;
+    const { job, settings } = this.shuffle;
+    try {
+      if (aggregator === undefined) return job.combine!(groups.key(), groups.values());
+      return aggregator.result(settings.combine ? mergeStates(aggregator, groups) : addValues(aggregator, groups));
+    } catch (error) {
+      throw groups.blame(error, aggregator ? "aggregate" : "combine");
+    }
+  }
+}
