@@ -27,8 +27,8 @@ export interface Store {
   publish(path: string, ticket: string): Promise<void>;
   /** Drops every file below a folder that is staged or half written. */
   abandon(folder: string): Promise<void>;
-  /** Missing files count as removed. */
-  remove(paths: readonly string[]): Promise<void>;
+  /** Missing files count as removed. Folders below `root` that this leaves empty go too. */
+  remove(paths: readonly string[], root?: string): Promise<void>;
 }
 
 export interface Entry {
@@ -68,4 +68,9 @@ export async function readAll(chunks: AsyncIterable<Buffer>): Promise<Buffer> {
   const all: Buffer[] = [];
   for await (const chunk of chunks) all.push(chunk);
   return Buffer.concat(all);
+}
+
+export async function writeAll<Result>(writer: Writer<Result>, data: Uint8Array): Promise<Result> {
+  await writer.write(data);
+  return writer.finish();
 }

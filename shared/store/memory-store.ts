@@ -1,0 +1,105 @@
+import { changedFile, lostStagedFile, missingFile } from "./errors.ts";
+import type { Entry, Range, Requests, Store, Writer } from "./store.ts";
+
+interface File extends Entry {
+  readonly data: Buffer;
+}
+
+/** Files in memory, under any path, for running a job inside a test. */
+export class MemoryStore implements Store {
+  readonly requests: Requests = { reads: 0, writes: 0 };
+  readonly #files = new Map<string, File>();
+  /** By ticket, which becomes the version once the file is published. */
+  readonly #staged = new Map<string, File>();
+  #versions = 0;
+
+  async stat(path: string): Promise<Entry | undefined> {
+    const file = this.#files.get(path);
+    return file && { path, size: file.size, version: file.version };
+  }
+
+  async *list(folder: string): AsyncIterable<Entry> {
+    for (const { path, size, version } of below(folder, this.#files)) yield { path, size, version };
+  }
+
+  async get(path: string): Promise<Buffer | undefined> {
+    const file = this.#files.get(path);
+    return file && Buffer.from(file.data);
+  }
+
+  async *read(path: string, { start, end, version }: Range): AsyncIterable<Buffer> {
+    if (start >= end) return;
+    const file = this.#files.get(path);
+    if (!file) throw missingFile(path);
+    if (end > file.size || (version !== undefined && version !== file.version)) throw changedFile(path);
+    yield Buffer.from(file.data.subarray(start, end));
+  }
+
+  async put(path: string, data: Uint8Array): Promise<void> {
+    this.#files.set(path, this.#fileOf(path, [data]));
+  }
+
+  async putIfAbsent(path: string, data: Uint8Array): Promise<void> {
+    if (!this.#files.has(path)) this.#files.set(path, this.#fileOf(path, [data]));
+  }
+
+  create(path: string): Writer<void> {
+    return this.#writer(path, (file) => {
+      this.#files.set(path, file);
+    });
+  }
+
+  stage(path: string): Writer<string> {
+    return this.#writer(path, (file) => {
+      this.#staged.set(file.version, file);
+      return file.version;
+    });
+  }
+
+  async publish(path: string, ticket: string): Promise<void> {
+    const file = this.#staged.get(ticket);
+    this.#staged.delete(ticket);
+    if (file) this.#files.set(path, file);
+    else if (this.#files.get(path)?.version !== ticket) throw lostStagedFile(path);
+  }
+
+  async abandon(folder: string): Promise<void> {
+    for (const { version } of below(folder, this.#staged)) this.#staged.delete(version);
+  }
+
+  async remove(paths: readonly string[]): Promise<void> {
+    for (const path of paths) this.#files.delete(path);
+  }
+
+  /** The paths of the files that are staged, and neither published nor dropped. */
+  unpublished(): string[] {
+    return [...this.#staged.values()].map((file) => file.path);
+  }
+
+  #fileOf(path: string, chunks: readonly Uint8Array[]): File {
+    const data = Buffer.concat(chunks);
+    return { path, data, size: data.length, version: `v${++this.#versions}` };
+  }
+
+  #writer<Result>(path: string, settle: (file: File) => Result): Writer<Result> {
+    const chunks: Buffer[] = [];
+    let file: File | undefined;
+    return {
+      write: async (chunk) => {
+        chunks.push(Buffer.from(chunk));
+      },
+      finish: async () => {
+        file = this.#fileOf(path, chunks.splice(0));
+        return settle(file);
+      },
+      abort: async () => {
+        if (file) this.#staged.delete(file.version);
+      },
+    };
+  }
+}
+
+function below(folder: string, files: ReadonlyMap<string, File>): File[] {
+  const prefix = `${folder}/`;
+  return [...files.values()].filter((file) => file.path.startsWith(prefix));
+}

@@ -1,0 +1,150 @@
+import {
+  DeleteObjectsCommand,
+  HeadObjectCommand,
+  ListMultipartUploadsCommand,
+  ListObjectsV2Command,
+  type S3Client,
+} from "@aws-sdk/client-s3";
+import pMap from "p-map";
+import { RunError } from "../api/errors.ts";
+import { Download, versionOf } from "./s3-download.ts";
+import { explainS3Error, statusOf, unlessMissing } from "./s3-errors.ts";
+import { backOff, createS3Client, locate, S3Link } from "./s3-link.ts";
+import { DEFAULT_UPLOAD_MEMORY } from "./s3-parts.ts";
+import { abortUpload, completeUpload, putObject, Upload } from "./s3-upload.ts";
+import type { Entry, Range, Requests, Store, Writer } from "./store.ts";
+
+const KEYS_PER_DELETE = 1000;
+
+export interface S3StoreOptions {
+  /** How long a body may stand still before it is asked for again. @default 15,000 */
+  readonly stallMs?: number;
+  /** The most that one upload holds in memory. Less means more, smaller parts. @default 512 MB */
+  readonly uploadMemoryBytes?: number;
+}
+
+/** `s3://bucket/key` paths. A version is an ETag without its quotes, and a staged file is an open multipart upload. */
+export class S3Store implements Store {
+  readonly requests: Requests;
+  readonly #link: S3Link;
+  readonly #stallMs: number;
+  readonly #memoryBytes: number;
+
+  constructor(client: S3Client = createS3Client(), options: S3StoreOptions = {}) {
+    this.#link = new S3Link(client);
+    this.requests = this.#link.requests;
+    this.#stallMs = options.stallMs ?? 15_000;
+    this.#memoryBytes = options.uploadMemoryBytes ?? DEFAULT_UPLOAD_MEMORY;
+  }
+
+  async stat(path: string): Promise<Entry | undefined> {
+    if (locate(path).Key === "") return undefined;
+    const head = await this.#link.send(path, "reads", new HeadObjectCommand(locate(path))).catch(unlessMissing);
+    return head && { path, size: head.ContentLength!, version: versionOf(head.ETag) };
+  }
+
+  async *list(folder: string): AsyncIterable<Entry> {
+    const { Bucket, Key: Prefix } = locate(`${folder}/`);
+    let ContinuationToken: string | undefined;
+    do {
+      // XML cannot carry every character that a key may hold.
+      const command = new ListObjectsV2Command({ Bucket, Prefix, ContinuationToken, EncodingType: "url" });
+      const page = await this.#link.send(folder, "writes", command);
+      for (const { Key, Size, ETag } of page.Contents ?? []) {
+        const key = page.EncodingType === "url" ? decodeURIComponent(Key!.replaceAll("+", " ")) : Key!;
+        const folderMarker = key.endsWith("/") && Size === 0;
+        if (!folderMarker) yield { path: `s3://${Bucket}/${key}`, size: Size!, version: versionOf(ETag) };
+      }
+      ContinuationToken = page.NextContinuationToken;
+    } while (ContinuationToken);
+  }
+
+  get(path: string): Promise<Buffer | undefined> {
+    return new Download(this.#link, path, this.#stallMs).whole();
+  }
+
+  read(path: string, range: Range): AsyncIterable<Buffer> {
+    return new Download(this.#link, path, this.#stallMs).range(range);
+  }
+
+  put(path: string, data: Uint8Array): Promise<void> {
+    return putObject(this.#link, path, data);
+  }
+
+  async putIfAbsent(path: string, data: Uint8Array): Promise<void> {
+    for (let failures = 1; ; failures++) {
+      try {
+        return await putObject(this.#link, path, data, "*");
+      } catch (error) {
+        if (statusOf(error) === 412) return;
+        // A 409 is a race with another write, and does not prove that the other one landed.
+        if (statusOf(error) !== 409) throw error;
+        await backOff(failures, error);
+      }
+    }
+  }
+
+  create(path: string, expectedBytes?: number): Writer<void> {
+    return new Upload(this.#link, path, { expectedBytes, memoryBytes: this.#memoryBytes });
+  }
+
+  stage(path: string): Writer<string> {
+    const upload = new Upload(this.#link, path, { expectedBytes: undefined, memoryBytes: this.#memoryBytes });
+    return {
+      write: (chunk) => upload.write(chunk),
+      finish: async () => JSON.stringify(await upload.stage()),
+      abort: () => upload.abort(),
+    };
+  }
+
+  publish(path: string, ticket: string): Promise<void> {
+    return completeUpload(this.#link, path, JSON.parse(ticket));
+  }
+
+  async abandon(folder: string): Promise<void> {
+    const { Bucket, Key: Prefix } = locate(`${folder}/`);
+    let markers = {};
+    for (let more = true; more; ) {
+      const command = new ListMultipartUploadsCommand({ Bucket, Prefix, ...markers });
+      const page = await this.#link.send(folder, "writes", command);
+      await pMap(
+        page.Uploads ?? [],
+        ({ Key, UploadId }) => abortUpload(this.#link, `s3://${Bucket}/${Key}`, UploadId!),
+        {
+          concurrency: 16,
+        },
+      );
+      markers = { KeyMarker: page.NextKeyMarker, UploadIdMarker: page.NextUploadIdMarker };
+      more = page.IsTruncated === true;
+    }
+  }
+
+  async remove(paths: readonly string[]): Promise<void> {
+    const batches: { bucket: string; keys: string[] }[] = [];
+    for (const { Bucket, Key } of paths.toSorted().map(locate)) {
+      const last = batches.at(-1);
+      if (last?.bucket === Bucket && last.keys.length < KEYS_PER_DELETE) last.keys.push(Key);
+      else batches.push({ bucket: Bucket, keys: [Key] });
+    }
+    await pMap(batches, ({ bucket, keys }) => this.#removeKeys(bucket, keys), { concurrency: 3 });
+  }
+
+  /** DeleteObjects answers 200 even when some keys failed. */
+  async #removeKeys(Bucket: string, keys: readonly string[], failures = 1): Promise<void> {
+    const command = new DeleteObjectsCommand({
+      Bucket,
+      Delete: { Objects: keys.map((Key) => ({ Key })), Quiet: true },
+    });
+    const { Errors = [] } = await this.#link.send(`s3://${Bucket}/${keys[0]}`, "free", command);
+    if (Errors.length === 0) return;
+    const errors = Errors.map(({ Key, Code, Message }) => {
+      const path = `s3://${Bucket}/${Key}`;
+      return explainS3Error(Object.assign(new Error(`${path} was not removed: ${Message}`), { name: Code }), path);
+    });
+    const lasting = errors.find((error) => error instanceof RunError);
+    if (lasting) throw lasting;
+    await backOff(failures, errors[0]);
+    const left = Errors.map(({ Key }) => Key!);
+    await this.#removeKeys(Bucket, left, failures + 1);
+  }
+}
