@@ -2,6 +2,7 @@ import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { RunError } from "../api/errors.ts";
 import { KB } from "../api/limits.ts";
+import { refuseByName, refuseBySignature, SIGNATURE_BYTES } from "./not-text.ts";
 import type { Piece, Source } from "./reader.ts";
 
 /** Enough to finish a usual last line in the same request. */
@@ -13,10 +14,29 @@ export function isGzip(path: string): boolean {
 }
 
 /** A file's uncompressed bytes from `from` on. Past the piece's end they are fetched only as they are asked for. */
-export function fileBytes(source: Source, piece: Piece, from: number, _encoding: string): AsyncIterable<Buffer> {
-  return isGzip(piece.path) && piece.size > 0
-    ? gunzip(stored(source, piece, 0), piece.path)
-    : stored(source, piece, from);
+export function fileBytes(source: Source, piece: Piece, from: number, encoding: string): AsyncIterable<Buffer> {
+  refuseByName(piece.path);
+  const compressed = isGzip(piece.path) && piece.size > 0;
+  const chunks = compressed ? gunzip(stored(source, piece, 0), piece.path) : stored(source, piece, from);
+  return from === 0 ? checked(chunks, piece.path, encoding) : chunks;
+}
+
+/** Holds back the first bytes until they are known to be text. */
+async function* checked(chunks: AsyncIterable<Buffer>, path: string, encoding: string): AsyncGenerator<Buffer> {
+  let head: Buffer | undefined = Buffer.alloc(0);
+  for await (const chunk of chunks) {
+    const bytes: Buffer = head?.length ? Buffer.concat([head, chunk]) : chunk;
+    if (head && bytes.length < SIGNATURE_BYTES) {
+      head = bytes;
+      continue;
+    }
+    if (head) refuseBySignature(path, bytes, encoding);
+    head = undefined;
+    yield bytes;
+  }
+  if (!head) return;
+  refuseBySignature(path, head, encoding);
+  yield head;
 }
 
 async function* stored(source: Source, piece: Piece, from: number): AsyncGenerator<Buffer> {

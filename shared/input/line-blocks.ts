@@ -20,9 +20,8 @@ const BLOCK_BYTES = 64 * KB;
 export async function* lineBlocks(source: Source, piece: Piece, encoding: string): AsyncGenerator<LineBlock> {
   const ends = new LineEnds(encoding);
   const start = ends.align(piece.start);
-  const whole = piece.start === 0 && piece.end === piece.size;
   // A compressed file is one piece, and its text runs past its size.
-  const end = whole ? Number.POSITIVE_INFINITY : ends.align(piece.end);
+  const end = isWhole(piece) ? Number.POSITIVE_INFINITY : ends.align(piece.end);
   const from = Math.max(0, start - ends.width);
   let foreign = start > 0;
 
@@ -35,6 +34,10 @@ export async function* lineBlocks(source: Source, piece: Piece, encoding: string
     if (first < bytes.length) yield { bytes: bytes.subarray(first), offset: offset + first };
     if (last) return;
   }
+}
+
+export function isWhole(piece: Piece): boolean {
+  return piece.start === 0 && piece.end === piece.size;
 }
 
 async function* wholeLines(

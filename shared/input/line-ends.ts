@@ -50,6 +50,13 @@ export class LineEnds {
     return Math.min(bytes.length, at + (crlf ? 2 : 1) * this.width);
   }
 
+  /** The first line end at or after `from`, as text. */
+  ending(bytes: Buffer, from: number): string {
+    const at = this.find(bytes, from);
+    if (this.unit(bytes, at) !== CR) return "\n";
+    return this.unit(bytes, at + this.width) === LF ? "\r\n" : "\r";
+  }
+
   /**
    * The last position in a chunk where a line is sure to begin, or -1. `heldBytes` of an unfinished line came before
    * the chunk, the last of them in `previous`. A CR at the very end is not sure yet: its LF may follow.

@@ -1,8 +1,20 @@
+import { checkFormat } from "../api/format-options.ts";
 import type { Format } from "../api/formats.ts";
+import { JsonRecords } from "./jsonl.ts";
 import type { Reader } from "./reader.ts";
 import { textReader } from "./text.ts";
 
 /** Parsers are loaded on demand, so that a job pays at start-up only for the formats it uses. */
 export async function readerFor(format: Format): Promise<Reader> {
-  return textReader(format.options);
+  checkFormat(format, "input");
+  switch (format.kind) {
+    case "text":
+      return textReader(format.options);
+    case "jsonl":
+      return textReader(format.options, (lines) => new JsonRecords(lines));
+    case "csv":
+      return new (await import("./csv.ts")).CsvReader(format.options);
+    case "parquet":
+      return (await import("./parquet.ts")).parquetReader(format.options.columns);
+  }
 }

@@ -1,112 +1,20 @@
-import { isAscii } from "node:buffer";
-import { TextDecoder } from "node:util";
 import type { ReadOptions } from "../api/formats.ts";
 import { isGzip } from "./file-bytes.ts";
-import { type LineBlock, lineBlocks } from "./line-blocks.ts";
-import { LineEnds } from "./line-ends.ts";
+import { lineBlocks } from "./line-blocks.ts";
+import { LineDecoder, type Lines } from "./lines.ts";
 import type { Piece, Reader, Records, Source } from "./reader.ts";
 
-export function textReader(options: ReadOptions): Reader {
-  // The mark is dropped at the start of a file only, not of every block.
-  const decoder = new TextDecoder(options.encoding, { fatal: true, ignoreBOM: true });
-  const ends = new LineEnds(decoder.encoding);
+/** Reads a format that has one record a line: the line itself, or what `parse` makes of it. */
+export function textReader(options: ReadOptions, parse?: (lines: Lines) => Records): Reader {
+  const decoder = new LineDecoder(options.encoding);
   return {
     unit: "byte",
     splittable: (path: string): boolean => !isGzip(path),
     async *read(source: Source, piece: Piece): AsyncGenerator<Records> {
       for await (const block of lineBlocks(source, piece, decoder.encoding)) {
-        const text = decode(block.bytes, decoder);
-        yield text === undefined ? new DamagedLines(block, decoder, ends) : new Lines(block, text, ends);
+        const lines = decoder.lines(block);
+        yield parse ? parse(lines) : lines;
       }
     },
   };
-}
-
-function decode(bytes: Buffer, decoder: TextDecoder): string | undefined {
-  if (decoder.encoding === "utf-8" && isAscii(bytes)) return bytes.toString("latin1");
-  try {
-    return decoder.decode(bytes);
-  } catch {
-    return undefined;
-  }
-}
-
-/** Lines sliced from a block that was decoded at once. Byte offsets are worked out only when asked for. */
-class Lines implements Records {
-  record = "";
-  readonly problem = undefined;
-  private readonly text: string;
-  private readonly block: LineBlock;
-  private readonly ends: LineEnds;
-  private at = 0;
-  private line = -1;
-  private measuredLine = 0;
-  private measuredAt = 0;
-
-  constructor(block: LineBlock, text: string, ends: LineEnds) {
-    this.text = text.includes("\r") ? text.replace(/\r\n?/g, "\n") : text;
-    this.block = block;
-    this.ends = ends;
-  }
-
-  next(): boolean {
-    const { text, at } = this;
-    if (at >= text.length) return false;
-    let end = text.indexOf("\n", at);
-    if (end < 0) end = text.length;
-    this.record = text.slice(at, end);
-    this.at = end + 1;
-    this.line++;
-    return true;
-  }
-
-  get size(): number {
-    return this.record.length + 1;
-  }
-
-  get offset(): number {
-    const { bytes, offset } = this.block;
-    if (this.text.length === bytes.length) return offset + this.at - this.size;
-    for (; this.measuredLine < this.line; this.measuredLine++)
-      this.measuredAt = this.ends.after(bytes, this.measuredAt);
-    return offset + this.measuredAt;
-  }
-}
-
-/** A block with invalid bytes somewhere, decoded line by line so that only the damaged lines are lost. */
-class DamagedLines implements Records {
-  record = "";
-  problem: string | undefined;
-  offset = 0;
-  private readonly block: LineBlock;
-  private readonly decoder: TextDecoder;
-  private readonly ends: LineEnds;
-  private at = 0;
-
-  constructor(block: LineBlock, decoder: TextDecoder, ends: LineEnds) {
-    this.block = block;
-    this.decoder = decoder;
-    this.ends = ends;
-  }
-
-  next(): boolean {
-    const { bytes, offset } = this.block;
-    if (this.at >= bytes.length) return false;
-    const end = this.ends.find(bytes, this.at);
-    const line = bytes.subarray(this.at, end);
-    const text = decode(line, this.decoder);
-    this.record = text ?? new TextDecoder(this.decoder.encoding).decode(line);
-    this.problem = text === undefined ? invalidText(this.decoder.encoding) : undefined;
-    this.offset = offset + this.at;
-    this.at = this.ends.after(bytes, end);
-    return true;
-  }
-
-  get size(): number {
-    return this.record.length + 1;
-  }
-}
-
-function invalidText(encoding: string): string {
-  return `the line is not valid ${encoding.toUpperCase()}. Set the input's encoding option to the file's, such as { encoding: "latin1" }.`;
 }

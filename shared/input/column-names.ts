@@ -1,0 +1,31 @@
+import type { Column } from "./cell-types.ts";
+
+/** `Customer ID`, `customer_id` and `customerId` are one name, unless a file has the very one asked for. */
+function fold(name: string): string {
+  return name
+    .normalize()
+    .toLowerCase()
+    .replace(/[\s_-]+/g, "");
+}
+
+export function hasColumns(names: readonly string[], wanted: readonly Column[]): boolean {
+  const folded = new Set(names.map(fold));
+  return wanted.every(({ name }) => folded.has(fold(name)));
+}
+
+/** The position of each wanted column among a file's. */
+export function findColumns(
+  names: readonly string[],
+  wanted: readonly Column[],
+  fail: (fault: string) => never,
+): number[] {
+  return wanted.map(({ name }) => {
+    const alike = [...names.keys()].filter((at) => fold(names[at]!) === fold(name));
+    const exact = alike.filter((at) => names[at] === name);
+    const found = exact.length > 0 ? exact : alike;
+    if (found.length === 1) return found[0]!;
+    const shown = names.slice(0, 30).map((other) => JSON.stringify(other.slice(0, 60)));
+    const among = `among ${shown.join(", ")}${names.length > shown.length ? " and more" : ""}`;
+    return fail(`there is ${found.length === 0 ? "no" : "more than one"} column ${JSON.stringify(name)} ${among}.`);
+  });
+}

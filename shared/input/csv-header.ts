@@ -1,0 +1,154 @@
+import { RunError } from "../api/errors.ts";
+import type { CsvOptions } from "../api/formats.ts";
+import { type Column, listColumns } from "./cell-types.ts";
+import { findColumns, hasColumns } from "./column-names.ts";
+import { CsvSyntax, isEmptyRow } from "./csv-syntax.ts";
+
+const DELIMITERS = [",", ";", "\t", "|"];
+const SKIP = "If the header is further down, set csv({ skip }) to the number of lines above it.";
+
+export interface HeadLine {
+  readonly text: string;
+  readonly offset: number;
+  readonly problem: string | undefined;
+}
+
+/** How one file is laid out. */
+export interface Layout {
+  readonly syntax: CsvSyntax;
+  /** Lines that begin before this byte are no data. */
+  readonly dataStart: number;
+  /** Cells in a row. */
+  readonly width: number;
+  readonly columns: readonly Column[];
+  /** Of each column, among a row's cells. */
+  readonly positions: readonly number[];
+}
+
+interface Row {
+  /** Trimmed. */
+  readonly cells: string[];
+  readonly first: HeadLine;
+  readonly last: HeadLine;
+  readonly afterEmptyRow: boolean;
+}
+
+/** The file as one delimiter would have it: the header, then the rows below. */
+interface Reading {
+  readonly syntax: CsvSyntax;
+  readonly rows: Row[];
+  /** Compared element by element; the greatest wins. */
+  readonly merit: number[];
+}
+
+/** Works out a file's delimiter, header and columns from its first lines. Undefined if they hold no row. */
+export function findLayout(head: readonly HeadLine[], options: CsvOptions, path: string): Layout | undefined {
+  const wanted = options.columns && listColumns(options.columns);
+  const lines = head.slice(options.skip);
+  // Excel writes and obeys a first line such as `sep=;`.
+  const declared = /^sep=([^"])$/i.exec(lines[0]?.text ?? "")?.[1];
+  if (declared) lines.shift();
+  const given = options.delimiter ?? declared;
+  const delimiters = given
+    ? [given]
+    : options.decimal === ","
+      ? [";", ...DELIMITERS.filter((d) => d !== ";")]
+      : DELIMITERS;
+  const readings = delimiters.map((delimiter) => read(lines, new CsvSyntax(delimiter), wanted, options));
+  if (readings.some(({ rows }) => rows.length === 0)) return undefined;
+  const [best, second] = readings.sort(byMerit) as [Reading, Reading?];
+  const { cells, first, last } = best.rows[0]!;
+  const fail = (fault: string): never => {
+    throw new RunError(`${path}, byte ${first.offset}: ${fault}`, { file: path, offset: first.offset });
+  };
+  if (second && cells.length > 1 && byMerit(best, second) === 0) {
+    const [one, other] = [best, second].map(({ syntax }) => JSON.stringify(syntax.delimiter));
+    fail(`the delimiter could be ${one} or ${other}. Set csv({ delimiter }).`);
+  }
+  const { syntax } = best;
+  if (options.header === false) {
+    const columns = wanted ?? cells.map((_, at) => ({ name: `column${at + 1}` }));
+    return { syntax, dataStart: first.offset, width: columns.length, columns, positions: [...columns.keys()] };
+  }
+  if (first.problem ?? last.problem) fail((first.problem ?? last.problem)!);
+  if (cells.length === 0) fail(`the header's quotes are malformed. ${SKIP}`);
+  const layout = { syntax, dataStart: last.offset + 1, width: cells.length };
+  if (wanted) {
+    const remedy = "Change csv({ columns }), or set delimiter, skip or header: false if that is not the header.";
+    return { ...layout, columns: wanted, positions: findColumns(cells, wanted, (fault) => fail(`${fault} ${remedy}`)) };
+  }
+  if (options.skip === undefined && cells.length > 2 && filled(cells) === 1) fail(`this looks like a title. ${SKIP}`);
+  const names = cells.map((name, at) => name || `column${at + 1}`);
+  const twice = firstRepeat(names);
+  if (twice) fail(`two columns are named ${JSON.stringify(twice)}. Pick the others with csv({ columns }). ${SKIP}`);
+  return { ...layout, columns: names.map((name) => ({ name })), positions: [...names.keys()] };
+}
+
+function read(
+  lines: readonly HeadLine[],
+  syntax: CsvSyntax,
+  wanted: Column[] | undefined,
+  options: CsvOptions,
+): Reading {
+  const all = rowsOf(lines, syntax);
+  const named = (row: Row): boolean => options.header !== false && !!wanted && hasColumns(row.cells, wanted);
+  const search = options.skip === undefined && options.header !== false;
+  const found = search ? all.findIndex(named) : 0;
+  const rows = all.slice(found < 0 ? belowTitle(all) : found);
+  const [header] = rows;
+  if (!header) return { syntax, rows, merit: [] };
+  const width = header.cells.length;
+  const fits = options.header === false ? width === wanted?.length : named(header);
+  const agreeing = width > 1 ? rows.filter(({ cells }) => cells.length === width).length : 0;
+  return { syntax, rows, merit: [Number(fits), agreeing, -header.first.offset, width] };
+}
+
+function byMerit(a: Reading, b: Reading): number {
+  return b.merit.map((merit, at) => merit - a.merit[at]!).find((difference) => difference !== 0) ?? 0;
+}
+
+/** A row with malformed quotes has no cells. */
+function rowsOf(lines: readonly HeadLine[], syntax: CsvSyntax): Row[] {
+  const rows: Row[] = [];
+  let afterEmptyRow = false;
+  for (let at = 0; at < lines.length; at++) {
+    const first = lines[at]!;
+    let { text } = first;
+    for (let open = syntax.endsInQuotes(text, false); open && at + 1 < lines.length; ) {
+      const line = lines[++at]!.text;
+      text += `\n${line}`;
+      open = syntax.endsInQuotes(line, true);
+    }
+    const cells = syntax.cells(text)?.map((cell) => cell.trim());
+    const empty = cells !== undefined && isEmptyRow(cells, text);
+    if (!empty) rows.push({ cells: cells ?? [], first, last: lines[at]!, afterEmptyRow });
+    afterEmptyRow = empty;
+  }
+  return rows;
+}
+
+/**
+ * Where the header is when no names are known. Rows are passed over only on good evidence: the header has distinct
+ * names and the width of the row below, and each row above is a lone first cell, or is narrower and set off by an
+ * empty row. Otherwise the first row stands, and if that is wrong the others come out ragged.
+ */
+function belowTitle(rows: readonly Row[]): number {
+  const isHeader = ({ cells, afterEmptyRow }: Row, at: number): boolean => {
+    const names = cells.filter(Boolean);
+    if (names.length < 2 || firstRepeat(names) || !names.every((name) => /\p{L}/u.test(name))) return false;
+    if ((rows[at + 1]?.cells.length ?? cells.length) !== cells.length) return false;
+    const isTitle = (above: string[]): boolean =>
+      (filled(above) === 1 && above[0] !== "") || (afterEmptyRow && filled(above) < names.length);
+    return rows.slice(0, at).every((row) => isTitle(row.cells));
+  };
+  return Math.max(0, rows.findIndex(isHeader));
+}
+
+function filled(cells: readonly string[]): number {
+  return cells.filter(Boolean).length;
+}
+
+function firstRepeat(names: readonly string[]): string | undefined {
+  const seen = new Set<string>();
+  return names.find((name) => seen.size === seen.add(name).size);
+}

@@ -1,0 +1,62 @@
+import Papa from "papaparse";
+
+/**
+ * Quoting, for one delimiter. A quote opens a cell only at the cell's start, so `5" disk` is plain text, and counting
+ * quotes would not tell where a row ends. Scanning and reading both ask `endsInQuotes`, so they cannot disagree.
+ */
+export class CsvSyntax {
+  readonly delimiter: string;
+  private readonly parser: Papa.Parser;
+  private readonly paddedCell: RegExp;
+
+  constructor(delimiter: string) {
+    this.delimiter = delimiter;
+    this.parser = new Papa.Parser({ delimiter, newline: "\n", fastMode: false });
+    const escaped = `\\u${delimiter.charCodeAt(0).toString(16).padStart(4, "0")}`;
+    this.paddedCell = new RegExp(`(^|${escaped}) *("[^"]*(?:""[^"]*)*")`, "g");
+  }
+
+  /** Whether a quoted cell is open at the end of a line, given whether one was at its start. */
+  endsInQuotes(line: string, startsInQuotes: boolean): boolean {
+    let inside = startsInQuotes;
+    for (let at = line.indexOf('"'); at >= 0; at = line.indexOf('"', at + 1)) {
+      if (!inside) inside = this.startsCell(line, at);
+      else if (line[at + 1] === '"') at++;
+      else inside = false;
+    }
+    return inside;
+  }
+
+  /** The cells of one whole row, or undefined if its quotes are malformed. */
+  cells(row: string): string[] | undefined {
+    if (!row.includes('"')) return this.plainCells(row);
+    // The parser would keep the quotes of `a, "b"` as text.
+    const tight = this.delimiter !== " " && row.includes(' "') ? row.replace(this.paddedCell, "$1$2") : row;
+    const { data, errors } = this.parser.parse(`${tight}\n`, 0, true) as Papa.ParseResult<string[]>;
+    return errors.length === 0 && data.length === 1 ? data[0] : undefined;
+  }
+
+  private startsCell(line: string, quote: number): boolean {
+    let before = quote - 1;
+    while (before >= 0 && line[before] === " " && this.delimiter !== " ") before--;
+    return before < 0 || line[before] === this.delimiter;
+  }
+
+  /** Faster than `split`, which leaves compiled code for each row. */
+  private plainCells(row: string): string[] {
+    const cells: string[] = [];
+    let start = 0;
+    for (let end = row.indexOf(this.delimiter); end >= 0; end = row.indexOf(this.delimiter, start)) {
+      cells.push(row.slice(start, end));
+      start = end + 1;
+    }
+    cells.push(row.slice(start));
+    return cells;
+  }
+}
+
+/** A blank line, or a spreadsheet's empty row. A lone `""` is not: it is how one empty cell is written. */
+export function isEmptyRow(cells: readonly string[], row: string): boolean {
+  for (const cell of cells) if (cell.trim() !== "") return false;
+  return cells.length > 1 || !row.includes('"');
+}

@@ -1,0 +1,47 @@
+type Order = "dmy" | "mdy";
+
+const MONTHS = "january february march april may june july august september october november december".split(" ");
+const DATE_AND_TIME =
+  /^(.{6,24}?)(?:(?:T|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?\s?([AP]M)? ?(?:Z|UTC|GMT|([+-])(\d\d)(?::?(\d\d))?)?)?$/i;
+const YEAR_FIRST = /^(\d{4})([-/.])(\d\d?)\2(\d\d?)$/;
+const YEAR_LAST = /^(\d\d?)([-/.])(\d\d?)\2(\d{4})$/;
+const DAY_THEN_NAME = /^(?<day>\d\d?)[ -](?<month>[a-z]{3,9})\.?[ -](?<year>\d{4})$/i;
+const NAME_THEN_DAY = /^(?<month>[a-z]{3,9})\.? (?<day>\d\d?),? (?<year>\d{4})$/i;
+
+/**
+ * `Date.parse` will not do: it guesses at `01/02/2026`, rolls 30 February over, and uses the machine's time zone.
+ * Here a time without a zone is UTC, so a job gives the same result wherever it runs.
+ */
+export function parseDate(text: string, order: Order | undefined): Date {
+  const [, date = "", hh = "0", mm = "0", ss = "0", fraction = "", half, sign, zoneHours = "0", zoneMinutes = "0"] =
+    DATE_AND_TIME.exec(text) ?? [];
+  const [year, month, day] = calendarDay(date, order) ?? [0, 0, 0];
+  const hour = half ? (+hh % 12) + (/p/i.test(half) ? 12 : 0) : +hh;
+  const time = new Date(0);
+  time.setUTCFullYear(year, month - 1, day);
+  const realDay = time.getUTCMonth() === month - 1 && time.getUTCDate() === day;
+  if (!realDay || +hh > (half ? 12 : 23) || +mm > 59 || +ss > 59 || +zoneHours > 23 || +zoneMinutes > 59) {
+    throw new Error(
+      `is not a date${order ? ` in the order of csv({ dates: "${order}" })` : ""}. ` +
+        "Write it like 2026-01-31 or 2026-01-31T09:30:00Z, or give the column a function that converts it.",
+    );
+  }
+  const zone = (sign === "-" ? -1 : 1) * (+zoneHours * 60 + +zoneMinutes);
+  time.setUTCHours(hour, +mm - zone, +ss, +fraction.slice(0, 3).padEnd(3, "0"));
+  return time;
+}
+
+function calendarDay(date: string, order: Order | undefined): [year: number, month: number, day: number] | undefined {
+  const iso = YEAR_FIRST.exec(date);
+  if (iso) return [+iso[1]!, +iso[3]!, +iso[4]!];
+  const named = (DAY_THEN_NAME.exec(date) ?? NAME_THEN_DAY.exec(date))?.groups;
+  if (named)
+    return [+named.year!, MONTHS.findIndex((name) => name.startsWith(named.month!.toLowerCase())) + 1, +named.day!];
+  const local = YEAR_LAST.exec(date);
+  if (!local) return undefined;
+  const [first, second, year] = [+local[1]!, +local[3]!, +local[4]!];
+  if (!order && first <= 12 && second <= 12 && first !== second) {
+    throw new Error('could be read two ways. Set csv({ dates: "dmy" }) or csv({ dates: "mdy" }).');
+  }
+  return (order ? order === "dmy" : first > 12) ? [year, second, first] : [year, first, second];
+}
