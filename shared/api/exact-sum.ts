@@ -47,6 +47,7 @@ function grow(partials: number[], value: number): number[] {
 }
 
 export function mergeSums(a: ExactSum, b: ExactSum): ExactSum {
+  if (Object.is(b, EMPTY_SUM)) return a;
   return typeof b === "object" ? b.reduce<ExactSum>(addExactly, a) : addExactly(a, b);
 }
 

@@ -1,0 +1,82 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { count, distinct, max, mean, min, sum, top } from "../../../shared/api/aggregators.ts";
+import { compareKeys } from "../../../shared/api/key-order.ts";
+import { LIMITS } from "../../../shared/api/limits.ts";
+import { decodeValue, encodeValue } from "../../../shared/shuffle/values.ts";
+import * as any from "./arbitraries.ts";
+
+/** Folds each run of values by itself, and merges the states as they would arrive through the shuffle. */
+function fold(aggregator, ...runs) {
+  const states = runs.map((run) => run.reduce((state, value) => aggregator.add(state, value), aggregator.start()));
+  return aggregator.result(states.map((state) => decodeValue(encodeValue(state))).reduce(aggregator.merge));
+}
+
+const runsOf = (value) => fc.array(fc.array(value, { minLength: 1 }), { minLength: 1, maxLength: 4 });
+
+test("sum and mean round once, however the values are split", () => {
+  const SCALE = 2 ** 200;
+  const float = fc
+    .tuple(fc.oneof(fc.maxSafeInteger(), fc.integer({ min: -3, max: 3 })), fc.integer({ min: -110, max: 60 }))
+    .map(([mantissa, exponent]) => mantissa * 2 ** exponent);
+  const property = fc.property(runsOf(float), (runs) => {
+    const exact = Number(runs.flat().reduce((total, value) => total + BigInt(value * SCALE), 0n)) / SCALE;
+    expect(fold(sum(), ...runs)).toBe(exact);
+    expect(fold(mean(), ...runs)).toBe(exact / runs.flat().length);
+  });
+  fc.assert(property, { numRuns: 3000 });
+});
+
+test("sum breaks a near tie by its smallest part", () => {
+  expect(fold(sum(), [2 ** 53, 1])).toBe(2 ** 53);
+  expect(fold(sum(), [2 ** 53, 1, 2 ** -80])).toBe(2 ** 53 + 2);
+  expect(fold(sum(), Array(10).fill(0.1))).toBe(1);
+});
+
+test("sum adds bigints", () => {
+  expect(fold(sum(), [2n ** 70n, 1n], [], [1n])).toBe(2n ** 70n + 2n);
+});
+
+test.each([
+  [[1, "2"], 'not the string "2"'],
+  [[1, undefined], "not undefined"],
+  [[null], "not null"],
+  [[Number.NaN], "not NaN"],
+  [[Number.POSITIVE_INFINITY], "not Infinity"],
+  [[0, 1n], "numbers to bigints"],
+  [[1n, 0], "numbers to bigints"],
+  [[1e308, 1e308], "too large"],
+])("sum refuses %o", (values, message) => {
+  expect(() => fold(sum(), values)).toThrow(message);
+});
+
+test("count, min, max, top and distinct agree with a sorted list", () => {
+  const property = fc.property(runsOf(any.key), fc.integer({ min: 1, max: 5 }), (runs, n) => {
+    const sorted = runs.flat().sort(compareKeys);
+    const different = sorted.filter((value, i) => i === 0 || compareKeys(sorted[i - 1], value) !== 0);
+    expect(fold(count(), ...runs)).toBe(sorted.length);
+    expect(fold(min(), ...runs)).toEqual(sorted[0]);
+    expect(fold(max(), ...runs)).toEqual(sorted.at(-1));
+    expect(fold(top(n), ...runs)).toEqual(sorted.toReversed().slice(0, n));
+    expect(fold(distinct(), ...runs)).toBe(different.length);
+  });
+  fc.assert(property);
+});
+
+test("distinct tells lookalikes apart", () => {
+  const values = [1, "1", 1n, [1], ["1"], [1n], new Date(1), [new Date(1)], "\x001", ["\x001"], null, "null", [null]];
+  expect(fold(distinct(), values, structuredClone(values))).toBe(values.length);
+});
+
+test("distinct refuses more than its limit, with a remedy", () => {
+  const aggregator = distinct();
+  const nearlyFull = { ...aggregator.start(), bytes: LIMITS.distinctBytes - 3 };
+  aggregator.add(aggregator.add(nearlyFull, "abc"), "abc");
+  expect(() => aggregator.add(nearlyFull, "d")).toThrow("groupBy: 1");
+});
+
+test("what has no order is refused", () => {
+  expect(() => fold(min(), [Number.NaN])).toThrow("min() takes");
+  expect(() => fold(top(2), [{ score: 1 }])).toThrow("not an object");
+  expect(() => top(0)).toThrow("at least 1");
+});

@@ -1,0 +1,43 @@
+import fc from "fast-check";
+
+fc.configureGlobal({ seed: 7, numRuns: 300 });
+
+/** Characters at the edges of the encodings: the escape, UTF-8's lengths, and where UTF-16 sorts otherwise. */
+const unit = fc.constantFrom(..."ab\0\x01\x02\t\n\x7f\x80\u07ff\u0800\uff5e\uffff😀\u{10ffff}");
+
+export const text = fc.oneof(
+  fc.string({ unit, maxLength: 5 }),
+  fc.string({ maxLength: 14 }),
+  fc.constantFrom("__proto__", "constructor", ""),
+  fc
+    .tuple(fc.constantFrom(3, 7, 10, 23, 110, 251, 300), fc.string({ unit, maxLength: 3 }))
+    .map(([length, end]) => "x".repeat(length) + end),
+);
+
+export const scalar = fc.oneof(
+  { arbitrary: text, weight: 4 },
+  fc.integer({ min: -3, max: 3 }),
+  fc.integer(),
+  fc.double({ noNaN: true }).map((n) => n + 0),
+  fc.bigInt(),
+  fc.boolean(),
+  fc.constant(null),
+  fc.date({ noInvalidDate: true }),
+);
+
+export const tuple = (minLength = 0) =>
+  fc.array(fc.oneof(scalar, fc.constantFrom("a", 1)), { minLength, maxLength: 3 });
+
+export const key = fc.oneof(scalar, tuple());
+
+const direction = fc.constantFrom("asc", "desc");
+export const order = fc.oneof(fc.constant(undefined), direction, fc.array(direction, { maxLength: 3 }));
+
+export const value = fc.anything({
+  key: text,
+  values: [scalar, fc.double(), fc.constant(undefined), fc.constant("\ud800 alone"), fc.integer({ min: 0, max: 300 })],
+  withMap: true,
+  withSet: true,
+  withNullPrototype: true,
+  maxDepth: 3,
+});

@@ -1,0 +1,118 @@
+import { deepStrictEqual } from "node:assert";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { compareKeys } from "../../../shared/api/key-order.ts";
+import { LIMITS } from "../../../shared/api/limits.ts";
+import { compareBytes, prefixAt, Span } from "../../../shared/shuffle/bytes.ts";
+import { describeKey, readKey, WHOLE_KEY } from "../../../shared/shuffle/key-reader.ts";
+import { encodeGroupKey } from "../../../shared/shuffle/range.ts";
+import { decodeValue, encodeValue } from "../../../shared/shuffle/values.ts";
+import * as any from "./arbitraries.ts";
+import { compareInOrder } from "./harness.ts";
+
+const many = { numRuns: 3000 };
+
+describe("keys", () => {
+  test("come back as they were", () => {
+    const property = fc.property(any.key, any.order, (key, order) => {
+      const span = new Span(encodeGroupKey({ order }, key));
+      deepStrictEqual(readKey(span, WHOLE_KEY), key);
+      expect(span.at).toBe(span.bytes.length);
+    });
+    fc.assert(property, many);
+  });
+
+  test("have the order of their bytes, and none begins another", () => {
+    const property = fc.property(any.key, any.key, any.order, (a, b, order) => {
+      fc.pre(!Array.isArray(order) || Array.isArray(a) === Array.isArray(b));
+      const [x, y] = [a, b].map((key) => encodeGroupKey({ order }, key));
+      const shared = Math.min(x.length, y.length);
+      expect(x.compare(y, 0, shared, 0, shared)).toBe(Math.sign(compareInOrder(a, b, order)) + 0);
+    });
+    fc.assert(property, many);
+  });
+
+  test("that are strings sort by their UTF-8 bytes", () => {
+    const property = fc.property(any.text, any.text, (a, b) => {
+      expect(Math.sign(compareKeys(a, b))).toBe(Buffer.from(a).compare(Buffer.from(b)));
+    });
+    fc.assert(property, many);
+  });
+
+  test("take -0 for 0", () => {
+    expect(encodeGroupKey({}, -0)).toEqual(encodeGroupKey({}, 0));
+  });
+
+  test.each([
+    [undefined, "not undefined"],
+    [Number.NaN, "not NaN"],
+    [{ id: 1 }, "not an object"],
+    [new Date(Number.NaN), "an invalid date"],
+    [["a", ["b"]], "a tuple inside a tuple"],
+    [Symbol("s"), "not a symbol"],
+    ["😀".slice(0, 1), "half of a surrogate pair"],
+  ])("refuse %o", (key, message) => {
+    expect(() => encodeGroupKey({}, key)).toThrow(message);
+  });
+
+  test("have a limit", () => {
+    expect(() => encodeGroupKey({}, "x".repeat(LIMITS.keyBytes + 1))).toThrow("a key is larger than 16 MB");
+  });
+
+  test("must be long enough for groupBy", () => {
+    expect(() => encodeGroupKey({ groupBy: 2 }, ["a"])).toThrow("groupBy: 2");
+    expect(() => encodeGroupKey({ groupBy: 1 }, "a")).toThrow("groupBy: 1");
+  });
+
+  test("are described briefly, on one line", () => {
+    expect(describeKey(["a\nb", 1n, null])).toBe("[ 'a\\nb', 1n, null ]");
+    expect(describeKey("x".repeat(1000))).toHaveLength(100);
+  });
+});
+
+describe("values", () => {
+  test("come back as they were", () => {
+    fc.assert(
+      fc.property(any.value, (value) => deepStrictEqual(decodeValue(encodeValue(value)), value)),
+      many,
+    );
+  });
+
+  test.each([[Buffer.from("ab")], [new Uint8Array([1, 2])], [-0], [JSON.parse('{"__proto__":1}')], ["é".repeat(50)]])(
+    "keep %o",
+    (value) => {
+      const bytes = encodeValue(value);
+      const decoded = decodeValue(bytes);
+      bytes.fill(0);
+      deepStrictEqual(decoded, value);
+    },
+  );
+
+  const cycle = [];
+  cycle.push(cycle);
+  test.each([
+    [() => 1, "a function cannot cross"],
+    [{ at: new URL("https://example.com") }, "an instance of URL"],
+    [new Float64Array(1), "an instance of Float64Array"],
+    [new (class Stack extends Array {})(), "an instance of Stack"],
+    [Promise.resolve(), "an instance of Promise"],
+    [new Array(2), "holes"],
+    [cycle, "contains itself"],
+  ])("refuse what would change (%#)", (value, message) => {
+    expect(() => encodeValue(value)).toThrow(message);
+  });
+});
+
+test("copies, comparisons and prefixes agree with Buffer's", () => {
+  const bytes = fc.uint8Array({ maxLength: 300, size: "max" }).map((array) => Buffer.from(array));
+  const property = fc.property(bytes, bytes, fc.nat(20), (a, tail, shared) => {
+    const b = Buffer.concat([a.subarray(0, shared), tail]);
+    const both = Span.allocate(1);
+    both.append(new Span(a), 0, a.length);
+    both.append(new Span(b), 0, b.length);
+    expect(Math.sign(compareBytes(both, 0, a.length, both, a.length, both.at))).toBe(a.compare(b));
+    expect(prefixAt(both, 0, a.length)).toBe(Buffer.concat([a], 4).readUInt32BE() - 2 ** 31);
+    expect(both.take().equals(Buffer.concat([a, b]))).toBe(true);
+  });
+  fc.assert(property);
+});
