@@ -1,0 +1,72 @@
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { pipeline } from "node:stream/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { S3Client, S3ClientConfig } from "@aws-sdk/client-s3";
+import { createS3Client } from "../../shared/store/s3-link.ts";
+import { type Reply, S3Model } from "./s3-model.ts";
+
+const SLICE_BYTES = 256 * 1024;
+
+/** May be changed while the double runs. */
+export interface Shaping {
+  /** Before the first byte of each reply. */
+  latencyMs?: number;
+  /** For each request's body and each reply's. */
+  bytesPerSecond?: number;
+}
+
+export interface Loopback {
+  readonly endpoint: string;
+  /** The product's own client, with dummy credentials, aimed at this server. */
+  client(overrides?: S3ClientConfig): S3Client;
+  close(): Promise<void>;
+}
+
+/** S3 over HTTP on a loopback port, in this process, for the calls that the store makes. Every bucket exists. */
+export async function startS3Double(shaping: Shaping = {}): Promise<Loopback & { readonly model: S3Model }> {
+  const model = new S3Model();
+  async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const body: Buffer[] = [];
+    for await (const chunk of paced(request, shaping)) body.push(chunk);
+    if (shaping.latencyMs) await sleep(shaping.latencyMs);
+    const reply = model.answer(request, Buffer.concat(body));
+    response.writeHead(reply.status, { "content-length": reply.body.length, ...reply.headers });
+    await pipeline(paced(request.method === "HEAD" ? [] : slices(reply), shaping), response);
+  }
+  const server = createServer((request, response) => serve(request, response).catch(() => response.destroy()));
+  return { ...(await listen(server)), model };
+}
+
+export async function listen(server: Server): Promise<Loopback> {
+  process.env.AWS_EC2_METADATA_DISABLED = "true";
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const endpoint = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const credentials = { accessKeyId: "test", secretAccessKey: "test" };
+  return {
+    endpoint,
+    client: (overrides) => createS3Client({ endpoint, region: "us-east-1", credentials, ...overrides }),
+    async close() {
+      server.close().closeAllConnections();
+      await once(server, "close");
+    },
+  };
+}
+
+function* slices({ body }: Reply): Iterable<Buffer> {
+  for (let at = 0; at < body.length; at += SLICE_BYTES) yield body.subarray(at, at + SLICE_BYTES);
+}
+
+/** Time spent waiting for the other side earns at most a few milliseconds of credit, as on a real link. */
+async function* paced(chunks: AsyncIterable<Buffer> | Iterable<Buffer>, shaping: Shaping): AsyncIterable<Buffer> {
+  let due = performance.now();
+  for await (const chunk of chunks) {
+    if (shaping.bytesPerSecond) {
+      due = Math.max(due, performance.now() - 10) + (1000 * chunk.length) / shaping.bytesPerSecond;
+      if (due > performance.now() + 1) await sleep(due - performance.now());
+    }
+    yield chunk;
+  }
+}
