@@ -1,0 +1,9 @@
+import { describe, inject } from "vitest";
+import { useAccount } from "./cdk.ts";
+
+/** Importing this points every AWS client of the test, and of the processes it starts, at LocalStack. */
+export const localstack = inject("localstack")!;
+if (localstack) useAccount(localstack);
+
+/** `describe`, skipped where no LocalStack can be had. */
+export const describeOnLocalStack = describe.skipIf(!localstack);
