@@ -13,7 +13,7 @@ const QUERIES: Record<Program, string> = {
     FROM ${table(1, ",", "address url day revenue:DOUBLE agent country language word duration")} GROUP BY 1`,
   join: `
     SELECT id, name, number, amount
-    FROM ${table(1, ",", "id name country")} JOIN ${table(2, ",", "number id amount")} USING (id)`,
+    FROM ${table(1, ",", "id name country")} users JOIN ${table(2, ",", "number id amount")} orders USING (id)`,
 };
 
 const SCRIPT = `
