@@ -29,7 +29,8 @@ export class CsvSyntax {
 
   /** The cells of one whole row, or undefined if its quotes are malformed. */
   cells(row: string): string[] | undefined {
-    if (!row.includes('"')) return this.plainCells(row);
+    const simple = this.simpleCells(row);
+    if (simple) return simple;
     // The parser would keep the quotes of `a, "b"` as text.
     const tight = this.delimiter !== " " && row.includes(' "') ? row.replace(this.paddedCell, "$1$2") : row;
     const { data, errors } = this.parser.parse(`${tight}\n`, 0, true) as Papa.ParseResult<string[]>;
@@ -42,15 +43,23 @@ export class CsvSyntax {
     return before < 0 || line[before] === this.delimiter;
   }
 
-  /** Faster than `split`, which leaves compiled code for each row. */
-  private plainCells(row: string): string[] {
+  /** Most rows have no quotes but those right around a cell, and cost less to cut than the parser does to start. */
+  private simpleCells(row: string): string[] | undefined {
     const cells: string[] = [];
-    let start = 0;
-    for (let end = row.indexOf(this.delimiter); end >= 0; end = row.indexOf(this.delimiter, start)) {
-      cells.push(row.slice(start, end));
-      start = end + 1;
+    let quote = row.indexOf('"');
+    for (let start = 0, end = 0; start <= row.length; start = end + 1) {
+      if (quote === start) {
+        end = row.indexOf('"', start + 1) + 1;
+        if (end === 0 || (end < row.length && row[end] !== this.delimiter)) return undefined;
+        cells.push(row.slice(start + 1, end - 1));
+        quote = row.indexOf('"', end);
+      } else {
+        end = row.indexOf(this.delimiter, start);
+        if (end < 0) end = row.length;
+        if (quote >= 0 && quote < end) return undefined;
+        cells.push(row.slice(start, end));
+      }
     }
-    cells.push(row.slice(start));
     return cells;
   }
 }
