@@ -55,7 +55,8 @@ export interface JobDefinition<I, Side, State, K extends Key, V, A, Count, Yield
   /** One value that stands for several. It runs zero or more times, so it must not change the result. */
   readonly combine?: (key: NoInfer<K>, values: Iterable<NoInfer<V>>) => NoInfer<V>;
   /** Instead of `combine`: an aggregator, or an object of them that is applied field by field. */
-  readonly aggregate?: A & NoInfer<[V] extends [Folded<A>] ? unknown : { readonly takesOnly: Folded<A> }>;
+  readonly aggregate?: A &
+    NoInfer<unknown extends V ? unknown : [V] extends [Folded<A>] ? unknown : { readonly takesOnly: Folded<A> }>;
   /** Yields the output records of one key. `values` can be read once. @default a record for each pair */
   readonly reduce?: (
     key: NoInfer<GroupKey<K, Count>>,

@@ -18,7 +18,7 @@ export interface WriteOptions<Written> {
   /** Compress each part. @default false */
   readonly gzip?: boolean;
   /** The folder below the output that a record goes to, such as `day=2026-01-31`. */
-  readonly folder?: (record: Written) => string;
+  folder?(record: Written): string;
 }
 
 /** `String`, `Number`, `BigInt`, `Boolean`, `Date`, or a function that converts a cell and throws if it cannot. */
@@ -65,22 +65,27 @@ type Row<C, Untyped> = C extends readonly (infer Name extends string)[]
     ? Record<string, Untyped>
     : { -readonly [Name in keyof C]: Cell<C[Name]> };
 
+// biome-ignore lint/suspicious/noExplicitAny: TypeScript types `folder` before it knows what the job yields.
+type Unannotated = any;
+
 /** Reads lines. Writes a string as it is, an array joined by tabs, an object as JSON. */
-export function text<Written = unknown>(options: ReadOptions & WriteOptions<Written> = {}): Format<string, Written> {
+export function text<Written = Unannotated>(
+  options: ReadOptions & WriteOptions<Written> = {},
+): Format<string, NoInfer<Written>> {
   return { kind: "text", options };
 }
 
 /** Reads rows as objects, by the names in the header. Writes objects or arrays, under a header in each part. */
-export function csv<const C extends Columns | undefined = undefined, Written = unknown>(
+export function csv<const C extends Columns | undefined = undefined, Written = Unannotated>(
   options: CsvOptions<C> & WriteOptions<Written> = {},
-): Format<NoInfer<Row<C, string>>, Written> {
+): Format<NoInfer<Row<C, string>>, NoInfer<Written>> {
   return { kind: "csv", options };
 }
 
 /** One JSON value a line. `Read` is taken on trust: nothing checks the records against it. */
-export function jsonl<Read = unknown, Written = unknown>(
+export function jsonl<Read = unknown, Written = Unannotated>(
   options: ReadOptions & WriteOptions<Written> = {},
-): Format<Read, Written> {
+): Format<Read, NoInfer<Written>> {
   return { kind: "jsonl", options };
 }
 
