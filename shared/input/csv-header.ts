@@ -23,6 +23,8 @@ export interface Layout {
   readonly columns: readonly Column[];
   /** Of each column, among a row's cells. */
   readonly positions: readonly number[];
+  /** Cells from this position on have no column, and must be empty. */
+  readonly emptyFrom?: number;
 }
 
 interface Row {
@@ -72,16 +74,21 @@ export function findLayout(head: readonly HeadLine[], options: CsvOptions, path:
   }
   if (first.problem ?? last.problem) fail((first.problem ?? last.problem)!);
   if (cells.length === 0) fail(`the header's quotes are malformed. ${SKIP}`);
-  const layout = { syntax, dataStart: last.offset + 1, width: cells.length };
+  const spaced = isSpaced(best);
+  const layout = { syntax: new CsvSyntax(syntax.delimiter, spaced), dataStart: last.offset + 1, width: cells.length };
   if (wanted) {
     const remedy = "Change csv({ columns }), or set delimiter, skip or header: false if that is not the header.";
     return { ...layout, columns: wanted, positions: findColumns(cells, wanted, (fault) => fail(`${fault} ${remedy}`)) };
   }
-  if (options.skip === undefined && cells.length > 2 && filled(cells) === 1) fail(`this looks like a title. ${SKIP}`);
-  const names = cells.map((name, at) => name || `column${at + 1}`);
+  // A delimiter at the end of each line makes no column.
+  const used = best.rows.reduce((most, row) => Math.max(most, row.cells.findLastIndex(Boolean) + 1), 1);
+  const named = cells.slice(0, used);
+  const gaps = named.includes("", 1) && (filled(named) === 1 || areNames(best.rows[1]?.cells ?? []));
+  if (gaps && options.skip === undefined) fail(`the header has gaps, like a title. ${SKIP} If not, set it to 0.`);
+  const names = named.map((name, at) => name || `column${at + 1}`);
   const twice = firstRepeat(names);
   if (twice) fail(`two columns are named ${JSON.stringify(twice)}. Pick the others with csv({ columns }). ${SKIP}`);
-  return { ...layout, columns: names.map((name) => ({ name })), positions: [...names.keys()] };
+  return { ...layout, columns: names.map((name) => ({ name })), positions: [...names.keys()], emptyFrom: names.length };
 }
 
 function read(
@@ -134,14 +141,24 @@ function rowsOf(lines: readonly HeadLine[], syntax: CsvSyntax): Row[] {
  */
 function belowTitle(rows: readonly Row[]): number {
   const isHeader = ({ cells, afterEmptyRow }: Row, at: number): boolean => {
-    const names = cells.filter(Boolean);
-    if (names.length < 2 || firstRepeat(names) || !names.every((name) => /\p{L}/u.test(name))) return false;
+    if (!areNames(cells)) return false;
     if ((rows[at + 1]?.cells.length ?? cells.length) !== cells.length) return false;
     const isTitle = (above: string[]): boolean =>
-      (filled(above) === 1 && above[0] !== "") || (afterEmptyRow && filled(above) < names.length);
+      (filled(above) === 1 && above[0] !== "") || (afterEmptyRow && filled(above) < filled(cells));
     return rows.slice(0, at).every((row) => isTitle(row.cells));
   };
   return Math.max(0, rows.findIndex(isHeader));
+}
+
+function areNames(cells: readonly string[]): boolean {
+  const names = cells.filter(Boolean);
+  return names.length > 1 && !firstRepeat(names) && names.every((name) => /\p{L}/u.test(name));
+}
+
+/** Whether the header is written `a, b, c`. */
+function isSpaced({ syntax: { delimiter }, rows }: Reading): boolean {
+  const [, ...rest] = rows[0]!.first.text.replace(/"[^"]*"/g, "_").split(delimiter);
+  return delimiter !== " " && rest.length > 0 && rest.every((cell) => cell.startsWith(" "));
 }
 
 function filled(cells: readonly string[]): number {

@@ -113,13 +113,16 @@ export class CsvRows implements Records {
 
   /** Sets the record, or says why not. */
   private convert(cells: readonly string[]): string | undefined {
-    const { width, columns, positions } = this.layout;
+    const { width, columns, positions, emptyFrom = width } = this.layout;
     if (cells.length !== width && !this.ragged) {
       return (
         `the row has ${cells.length} ${cells.length === 1 ? "cell" : "cells"}, not ${width}. Quote cells that hold ` +
         `${JSON.stringify(this.layout.syntax.delimiter)}, or set csv({ ragged: true }) to pad and trim rows. ` +
         "If the header was mistaken, set skip or delimiter."
       );
+    }
+    if (emptyFrom < width && !this.ragged && cells.slice(emptyFrom).join("").trim() !== "") {
+      return "the row has a value past the last named column. Name that column, or set csv({ ragged: true }) to drop it.";
     }
     const record = { ...this.blank };
     for (let at = 0; at < columns.length; at++) {

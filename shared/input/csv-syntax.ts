@@ -7,13 +7,16 @@ import Papa from "papaparse";
 export class CsvSyntax {
   readonly delimiter: string;
   private readonly parser: Papa.Parser;
-  private readonly paddedCell: RegExp;
+  private readonly spaced: boolean;
+  private readonly padding: RegExp;
 
-  constructor(delimiter: string) {
+  /** In a `spaced` file a space follows each delimiter, and is no part of the cell. */
+  constructor(delimiter: string, spaced: boolean = false) {
+    this.spaced = spaced;
     this.delimiter = delimiter;
     this.parser = new Papa.Parser({ delimiter, newline: "\n", fastMode: false });
     const escaped = `\\u${delimiter.charCodeAt(0).toString(16).padStart(4, "0")}`;
-    this.paddedCell = new RegExp(`(^|${escaped}) *("[^"]*(?:""[^"]*)*")`, "g");
+    this.padding = new RegExp(`(^|${escaped}) *("[^"]*(?:""[^"]*)*")${spaced ? `|(${escaped}) +` : "()"}`, "g");
   }
 
   /** Whether a quoted cell is open at the end of a line, given whether one was at its start. */
@@ -29,10 +32,11 @@ export class CsvSyntax {
 
   /** The cells of one whole row, or undefined if its quotes are malformed. */
   cells(row: string): string[] | undefined {
-    const simple = this.simpleCells(row);
+    const simple = this.spaced ? undefined : this.simpleCells(row);
     if (simple) return simple;
     // The parser would keep the quotes of `a, "b"` as text.
-    const tight = this.delimiter !== " " && row.includes(' "') ? row.replace(this.paddedCell, "$1$2") : row;
+    const padded = this.spaced || (this.delimiter !== " " && row.includes(' "'));
+    const tight = padded ? row.replace(this.padding, "$1$2$3") : row;
     const { data, errors } = this.parser.parse(`${tight}\n`, 0, true) as Papa.ParseResult<string[]>;
     return errors.length === 0 && data.length === 1 ? data[0] : undefined;
   }

@@ -108,6 +108,8 @@ describe("files as people save them", () => {
     bars: "city|sum\rOslo|1\rBern|2\r",
     "a BOM and quotes": '\ufeff"city","sum"\r\n"Oslo","1"\r\n"Bern","2"\r\n',
     "empty rows": "\n,\n city , sum \n\nOslo,1\n , \nBern,2\n\n\n",
+    "a space after each comma": 'city, sum\nOslo, 1\nBern, "2"\n',
+    "a comma after each cell": "city,sum,\nOslo,1,\nBern,2,\n",
     "a title": "Sales\ncity,sum\nOslo,1\nBern,2\n",
     "a padded title": "Sales;\n;\ncity;sum\nOslo;1\nBern;2\n",
     "a title with another delimiter": "Sales, by city\nExported today\n\ncity;sum\nOslo;1\nBern;2\n",
@@ -158,11 +160,17 @@ describe("faults", () => {
     [{}, "a,a\n1,2", 'two columns are named "a"'],
     [{}, "a;b,c\n1;2,3", "Set csv({ delimiter })"],
     [{}, "Sales,,\ncity,2025,2026\nOslo,1,2", "set csv({ skip })"],
+    [{}, "Place,,Money\ncity,land,sum\nOslo,NO,1", "set csv({ skip })"],
     [{}, Buffer.from("caf\xe9\n1", "latin1"), "encoding"],
     [{}, `${"\n".repeat(200)}a\n1`, "no header in its first 128 lines"],
     [{}, 'a,b\n1,2\n3,"x\n5,6\n', "byte 8: a quote in this row is not closed before the end of the file"],
   ])("of the whole file: %j %j", async (options, content, message) => {
     await expect(read(csv(options), content)).rejects.toThrow(message);
+  });
+
+  test("a value far down in a column with no name is not dropped", async () => {
+    const rows = await read(csv(), `a,b,\n${"1,2,\n".repeat(200)}1,2,5\n`);
+    expect(rows.filter(({ problem }) => problem)).toMatchObject([{ record: "1,2,5" }]);
   });
 
   test("a quote that never closes is refused at the limit", async () => {
