@@ -1,0 +1,70 @@
+import { types } from "node:util";
+import * as v from "valibot";
+import { UsageError } from "./errors.ts";
+import type { Job } from "./job.ts";
+import { LIMITS } from "./limits.ts";
+import { jobSettingsSchema, wholeNumber } from "./settings.ts";
+import { validate } from "./validate.ts";
+
+const callback = v.function("a function");
+const emitter = v.pipe(
+  callback,
+  v.check((given) => !types.isGeneratorFunction(given), "a plain or async function that calls emit"),
+);
+const order = v.picklist(["asc", "desc"]);
+const readable = v.object({ kind: v.picklist(["text", "csv", "jsonl", "parquet"]) }, "a format, such as csv()");
+const named = v.pipe(
+  v.record(v.pipe(v.string(), v.regex(/^[\w-]+$/, "a name of letters, digits, _ and -")), readable),
+  v.minEntries(1, "an object with at least one input"),
+);
+const aggregator = v.object({ start: callback, add: callback, merge: callback, result: callback });
+
+/** A schema whose failure is told in one sentence, whichever of its alternatives came nearest. */
+function oneOf(options: v.GenericSchema[], message: string): v.GenericSchema {
+  return v.optional(v.custom((given) => options.some((option) => v.is(option, given)), message));
+}
+
+const jobSchema = v.strictObject({
+  input: oneOf(
+    [readable, v.object({ kind: v.literal("job") }), named],
+    "a format such as csv(), an object of named formats, or from(job)",
+  ),
+  side: v.optional(named),
+  setup: v.optional(callback),
+  map: emitter,
+  cleanup: v.optional(emitter),
+  combine: v.optional(
+    v.pipe(
+      callback,
+      v.check(
+        (given) => !types.isGeneratorFunction(given) && !types.isAsyncFunction(given),
+        "a plain function that returns one value",
+      ),
+    ),
+  ),
+  aggregate: oneOf(
+    [aggregator, v.pipe(v.record(v.string(), aggregator), v.minEntries(1))],
+    "an aggregator such as sum(), or an object of them",
+  ),
+  reduce: v.optional(callback),
+  order: oneOf([order, v.array(order)], '"asc", "desc" or a list of them'),
+  groupBy: v.optional(wholeNumber(1)),
+  partition: oneOf([v.picklist(["hash", "range"]), callback], '"hash", "range" or a function'),
+  reducers: v.optional(wholeNumber(0, LIMITS.reducers)),
+  output: oneOf([v.object({ kind: v.picklist(["text", "csv", "jsonl"]) })], "text(), csv() or jsonl()"),
+  settings: v.optional(jobSettingsSchema),
+});
+
+/** Types are stripped unchecked, and a job may be plain JavaScript, so its shape is checked before it runs. */
+export function validateJob(given: unknown): Job {
+  if (typeof given !== "object" || given === null) {
+    throw new UsageError("The job file exports no job. End it with: export default defineJob({ ... })");
+  }
+  validate(jobSchema, given, "The job");
+  const job = given as Job;
+  if (job.combine && job.aggregate) throw new UsageError("The job has both combine and aggregate. Keep one of them.");
+  if (job.groupBy && job.aggregate) {
+    throw new UsageError("The job has both groupBy and aggregate, which sees no order. Use reduce, or a shorter key.");
+  }
+  return job;
+}

@@ -1,0 +1,77 @@
+import { KB, MB } from "../api/limits.ts";
+import type { Entry } from "../store/store.ts";
+import type { Piece } from "./reader.ts";
+
+export interface InputFile extends Entry {
+  /** Which of the job's named inputs it belongs to; empty if the job has one input. */
+  readonly input: string;
+}
+
+export interface SplitPiece extends Piece, InputFile {
+  /** The size of all files before this one, which gives each record a position that no split size changes. */
+  readonly base: number;
+}
+
+/** The work of one map task. Splits, and the pieces in each, are in input order. */
+export type Split = readonly SplitPiece[];
+
+const TARGET_MAPS = 1000;
+/** Opening a file costs about as much as reading this many bytes. */
+const FILE_WEIGHT = 16 * KB;
+
+export function totalSize(files: readonly Entry[]): number {
+  return files.reduce((total, file) => total + file.size, 0);
+}
+
+/** A small input still gets a few maps; a large one gets larger splits rather than more than about 1,000. */
+export function defaultSplitSize(files: readonly Entry[]): number {
+  const weight = totalWeight(files);
+  return Math.ceil(Math.max(weight / TARGET_MAPS, Math.min(64 * MB, Math.max(4 * MB, weight / 4))));
+}
+
+/**
+ * Cuts large files evenly and packs small ones together, but not into so few splits that `parallelism` tasks would
+ * stand idle. Lazy, so that a caller can refuse an absurd number of splits without making them.
+ */
+export function* planSplits(
+  files: readonly InputFile[],
+  splitSize: number,
+  parallelism: number,
+  splittable: (file: InputFile) => boolean,
+): Generator<Split> {
+  const weight = totalWeight(files);
+  const packSize = Math.min(splitSize, Math.max(weight / parallelism, Math.min(MB, weight / 4)));
+  let pack: SplitPiece[] = [];
+  let packed = 0;
+  let base = 0;
+  for (const file of files) {
+    if (file.size === 0) continue;
+    const count = splittable(file) ? Math.ceil(file.size / splitSize) : 1;
+    const cut = (index: number): number => (index === count ? file.size : Math.floor((file.size / count) * index));
+    if (pack.length > 0 && (count > 1 || packed + weightOf(file) > packSize)) {
+      yield pack;
+      pack = [];
+      packed = 0;
+    }
+    if (count === 1) {
+      pack.push({ ...file, base, start: 0, end: file.size });
+      packed += weightOf(file);
+    } else {
+      for (let index = 0; index < count; index++) yield [{ ...file, base, start: cut(index), end: cut(index + 1) }];
+    }
+    base += file.size;
+  }
+  if (pack.length > 0) yield pack;
+}
+
+export function splitBytes(split: Split): number {
+  return split.reduce((total, piece) => total + piece.end - piece.start, 0);
+}
+
+function weightOf(file: Entry): number {
+  return Math.max(file.size, FILE_WEIGHT);
+}
+
+function totalWeight(files: readonly Entry[]): number {
+  return files.reduce((total, file) => total + weightOf(file), 0);
+}

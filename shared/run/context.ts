@@ -1,0 +1,50 @@
+import { inspect } from "node:util";
+import type { Context } from "../api/job.ts";
+import { LIMITS } from "../api/limits.ts";
+import type { Reader, Records } from "../input/reader.ts";
+import type { BadRecords, Position } from "./bad-records.ts";
+
+/** The `ctx` of a job's functions. The task moves it from record to record; it makes nothing until it is asked. */
+export class TaskContext implements Context {
+  file = "";
+  state: unknown;
+  side: unknown;
+  readonly params: Readonly<Record<string, string>>;
+  readonly userCounters = new Map<string, number>();
+  unit: Reader["unit"] = "byte";
+  /** In a map, the batch whose current record is being mapped. */
+  records: Records | undefined;
+  /** In a reducer, what knows the current key. */
+  group: { readonly key: unknown } | undefined;
+  /** A sample maps some records ahead of the map phase, which will count them. */
+  rehearsal = false;
+  private readonly badRecords: BadRecords;
+
+  constructor(params: Readonly<Record<string, string>>, badRecords: BadRecords) {
+    this.params = Object.assign(Object.create(null), params);
+    this.badRecords = badRecords;
+  }
+
+  get offset(): number {
+    return this.records?.offset ?? 0;
+  }
+
+  readonly count = (name: string, by = 1): void => {
+    if (!Number.isFinite(by)) throw new Error(`ctx.count(${inspect(name)}) needs a number to add, not ${inspect(by)}.`);
+    this.userCounters.set(name, (this.userCounters.get(name) ?? 0) + by);
+    if (this.userCounters.size > LIMITS.userCounters) {
+      throw new Error(`The job has more than ${LIMITS.userCounters} counters. To count by a value, emit it as a key.`);
+    }
+  };
+
+  readonly reject = (reason: string): void => {
+    if (!this.rehearsal) this.badRecords.add(this.where(), String(reason), this.records?.record ?? this.group?.key);
+  };
+
+  where(): Position {
+    const { file, offset } = this;
+    if (this.records) return { label: `${file}, ${this.unit} ${offset}`, file, offset };
+    if (!this.group) return { label: "" };
+    return { label: `Key ${inspect(this.group.key, { maxStringLength: 100, breakLength: Number.POSITIVE_INFINITY })}` };
+  }
+}

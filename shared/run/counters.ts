@@ -1,0 +1,35 @@
+const NAMES = [
+  "mapTasks",
+  "reduceTasks",
+  "inputBytes",
+  "mapInputRecords",
+  "mapOutputRecords",
+  "mapOutputBytes",
+  "combineInputRecords",
+  "combineOutputRecords",
+  "spills",
+  "spilledRecords",
+  "mergePasses",
+  "shuffleBytes",
+  "reduceInputGroups",
+  "reduceInputRecords",
+  "outputRecords",
+  "outputBytes",
+  "badRecords",
+  "escapedFormulas",
+] as const;
+
+export type Counters = Record<(typeof NAMES)[number], number>;
+
+export function newCounters(): Counters {
+  return Object.fromEntries(NAMES.map((name) => [name, 0])) as Counters;
+}
+
+/** Adds up by name. Names are the user's too, so they go through a Map: `__proto__` is a name like any other. */
+export function addUp<Totals extends Record<string, number>>(first: Totals, others: readonly Totals[]): Totals {
+  const totals = new Map(Object.entries(first));
+  for (const other of others) {
+    for (const [name, count] of Object.entries(other)) totals.set(name, (totals.get(name) ?? 0) + count);
+  }
+  return Object.fromEntries(totals) as Totals;
+}

@@ -1,0 +1,197 @@
+import bytes from "bytes";
+import { RunError } from "../api/errors.ts";
+import { defaultSplitSize, type Split } from "../input/splits.ts";
+import type { Host } from "./host.ts";
+import { readLines } from "./json-lines.ts";
+import { dataName, partitionFolder, taskId } from "./names.ts";
+import { needsScan, type Plan, type StagePlan, splitsOf } from "./plan.ts";
+import type { RunRecords } from "./records.ts";
+import { sampleStride, writeBoundaries } from "./sampling.ts";
+import type { Commit, Phase, TaskSpec } from "./task-spec.ts";
+
+export interface RunState {
+  readonly host: Host;
+  readonly records: RunRecords;
+  readonly plan: Plan;
+  readonly commits: ReadonlyMap<string, Commit>;
+}
+
+/** The uncommitted tasks of one phase. */
+export interface Work {
+  readonly phase: Phase;
+  readonly stage: number;
+  readonly tasks: readonly string[];
+  /** With the committed ones. */
+  readonly total: number;
+  /** In the order of `tasks`. Made only when they are needed, and one at a time: together they can be large. */
+  specs(): Promise<Iterable<TaskSpec>>;
+}
+
+/** Past this many shuffle objects in a stage, neighbouring partitions share one. */
+const SHUFFLE_OBJECTS = 1000;
+/** A reducer needs the rest of its disk for merging. */
+const DISK_SHARE = 0.8;
+
+/** The first phase that has uncommitted tasks. It follows from the plan and the commits alone. */
+export async function workLeft(state: RunState): Promise<Work | undefined> {
+  for (let index = 0; index < state.plan.stages.length; index++) {
+    const stage = new Stage(state, index);
+    const work = (await stage.scans()) ?? stage.samples() ?? stage.maps() ?? stage.reduces();
+    if (work) return work;
+  }
+  return undefined;
+}
+
+/** The commits of one phase, in input or partition order. */
+export function commitsOf(commits: ReadonlyMap<string, Commit>, stage: number, phase: Phase): Commit[] {
+  const found = [...commits.values()].filter(({ task }) => task.startsWith(`stage-${stage}/${phase}-`));
+  return found.sort((a, b) => a.task.localeCompare(b.task, "en", { numeric: true }));
+}
+
+export function shuffleGroupSize(maps: number, reducers: number): number {
+  return Math.max(1, Math.ceil(reducers / Math.max(1, Math.floor(SHUFFLE_OBJECTS / maps))));
+}
+
+class Stage {
+  private readonly state: RunState;
+  private readonly index: number;
+  private readonly plan: StagePlan;
+  /** The splits of a later stage, which are what the one before it handed on. */
+  private readonly handedOn: Split[] | undefined;
+  private readonly splitCount: number;
+
+  constructor(state: RunState, index: number) {
+    this.state = state;
+    this.index = index;
+    this.plan = state.plan.stages[index] as StagePlan;
+    if (index > 0) {
+      const before = [...commitsOf(state.commits, index - 1, "map"), ...commitsOf(state.commits, index - 1, "reduce")];
+      const files = before.flatMap((commit) => commit.handedOn ?? []).map((file) => ({ ...file, input: "" }));
+      this.handedOn = splitsOf(files, this.plan.settings.splitSize ?? defaultSplitSize(files), this.plan, () => false);
+    }
+    this.splitCount = this.handedOn?.length ?? state.plan.splitCount;
+  }
+
+  async scans(): Promise<Work | undefined> {
+    const { scanCount, scanned } = this.state.plan;
+    if (this.index > 0 || this.committed("scan").length === scanCount) return undefined;
+    const splits = await this.plannedSplits();
+    const pending = this.pending("scan", splits.length).filter((at) => needsScan(splits[at] as Split, scanned));
+    return this.work("scan", pending, async () => (at) => ({ phase: "scan", stage: 0, split: splits[at] as Split }));
+  }
+
+  samples(): Work | undefined {
+    return this.work("sample", this.pending("sample", this.plan.ranged ? this.splitCount : 0), async () => {
+      const splits = await this.splits();
+      const stride = sampleStride(splits, this.plan.reducers);
+      return (at) => ({ phase: "sample", stage: this.index, split: splits[at] as Split, stride });
+    });
+  }
+
+  maps(): Work | undefined {
+    const { index: stage, splitCount } = this;
+    const { ranged, reducers } = this.plan;
+    const pending = Array.from({ length: splitCount }, (_, at) => this.nextMap(at)).filter((map) => map !== undefined);
+    if (pending.length === 0) return undefined;
+    return {
+      phase: "map",
+      stage,
+      tasks: pending.map((map) => map.task),
+      total: this.committed("map").length + pending.length,
+      specs: async (): Promise<TaskSpec[]> => {
+        if (ranged) await writeBoundaries(this.state.records, stage, this.plan, this.committed("sample"));
+        const splits = await this.splits();
+        const groupSize = shuffleGroupSize(splitCount, reducers);
+        return pending.map(({ at, piece, skip }): TaskSpec => {
+          return { phase: "map", stage, split: (splits[at] as Split).slice(piece), skip, groupSize, ranged };
+        });
+      },
+    };
+  }
+
+  reduces(): Work | undefined {
+    const { reducers } = this.plan;
+    const pending = this.pending("reduce", reducers);
+    return this.work("reduce", pending, async () => {
+      const maps = this.committed("map");
+      for (const partition of pending) this.refuseOversize(partition, maps);
+      const groupSize = maps[0]?.groupSize ?? 1;
+      const objects = maps.map((map) => ({ name: dataName(map.task, map.attempt), ends: runningTotals(map.segments) }));
+      return (partition) => {
+        const first = partition - (partition % groupSize);
+        const segments = objects.map(({ name, ends }): [string, number, number] => {
+          const [base = 0, start = 0, end = 0] = [ends[first], ends[partition], ends[partition + 1]];
+          return [name, start - base, end - base];
+        });
+        const folder = `${this.state.records.data(this.index)}/${partitionFolder(partition, groupSize, reducers)}`;
+        return { phase: "reduce", stage: this.index, folder, segments: segments.filter(([, from, to]) => to > from) };
+      };
+    });
+  }
+
+  /** The task that is to go on with a split, after those that met their deadline. */
+  private nextMap(at: number): { task: string; at: number; piece: number; skip: number } | undefined {
+    for (let handOvers = 0, piece = 0, skip = 0; ; handOvers++) {
+      const task = taskId(this.index, "map", at, handOvers);
+      const commit = this.state.commits.get(task);
+      if (!commit) return { task, at, piece, skip };
+      if (!commit.rest) return undefined;
+      piece += commit.rest.piece;
+      skip = commit.rest.skip;
+    }
+  }
+
+  private refuseOversize(partition: number, maps: readonly Commit[]): void {
+    const { diskBytes = Number.POSITIVE_INFINITY } = this.state.host;
+    const size = maps.reduce((total, map) => total + (map.segments?.[partition] ?? 0), 0);
+    if (size <= diskBytes * DISK_SHARE) return;
+    throw new RunError(
+      `Partition ${partition} holds ${bytes.format(size)}, too much for a reducer's disk of ${bytes.format(diskBytes)}. ` +
+        "Use more reducers, a combiner, compressShuffle or a larger disk. If one key is that large, add a salt to it.",
+    );
+  }
+
+  /** Each piece of a scanned file starts in the state in which the piece before it ends. */
+  private async splits(): Promise<Split[]> {
+    if (this.handedOn) return this.handedOn;
+    let state = 0;
+    return (await this.plannedSplits()).map((split, at) => {
+      const known = state === 0 ? split : split.map((piece) => ({ ...piece, state }));
+      state = this.state.commits.get(taskId(0, "scan", at))?.states?.[state] ?? 0;
+      return known;
+    });
+  }
+
+  private plannedSplits(): Promise<Split[]> {
+    return readLines(this.state.records.store, this.state.plan.splits);
+  }
+
+  private committed(phase: Phase): Commit[] {
+    return commitsOf(this.state.commits, this.index, phase);
+  }
+
+  private pending(phase: Phase, count: number): number[] {
+    return [...Array(count).keys()].filter((at) => !this.state.commits.has(taskId(this.index, phase, at)));
+  }
+
+  private work(phase: Phase, pending: number[], prepare: () => Promise<(at: number) => TaskSpec>): Work | undefined {
+    if (pending.length === 0) return undefined;
+    function* each(spec: (at: number) => TaskSpec): Generator<TaskSpec> {
+      for (const at of pending) yield spec(at);
+    }
+    return {
+      phase,
+      stage: this.index,
+      tasks: pending.map((at) => taskId(this.index, phase, at)),
+      total: this.committed(phase).length + pending.length,
+      specs: async (): Promise<Iterable<TaskSpec>> => each(await prepare()),
+    };
+  }
+}
+
+/** One longer than `sizes`, and starting at 0. */
+function runningTotals(sizes: readonly number[] = []): Float64Array {
+  const totals = new Float64Array(sizes.length + 1);
+  for (const [at, size] of sizes.entries()) totals[at + 1] = (totals[at] as number) + size;
+  return totals;
+}
