@@ -14,6 +14,8 @@ export const LIMITS = {
   distinctBytes: 256 * MB,
   inputFiles: 2_000_000,
   splits: 20_000,
+  segments: 10_000_000,
+  stages: 32,
   reducers: 5_000,
   userCounters: 1_000,
   foldersPerTask: 5_000,

@@ -13,7 +13,10 @@ export async function runMap(attempt: Attempt, spec: MapSpec): Promise<TaskResul
   attempt.counters.mapTasks = 1;
   if (attempt.shuffle.reducers === 0) return runMapOnly(attempt, spec);
   const ranges = spec.ranged ? await attempt.records.boundaries(attempt.stage).need() : undefined;
-  const output = new MapOutput({ ...attempt.shuffle, boundaries: ranges?.keys.map((key) => Buffer.from(key, "base64")) });
+  const output = new MapOutput({
+    ...attempt.shuffle,
+    boundaries: ranges?.keys.map((key) => Buffer.from(key, "base64")),
+  });
   try {
     const rest = await new Mapper(attempt, output.emit).run(spec.split, spec.skip);
     const expectedBytes = await attempt.call(() => output.finish());
