@@ -3,6 +3,7 @@ import { build } from "esbuild";
 await build({
   entryPoints: {
     index: "shared/api/index.ts",
+    cdk: "infra/index.ts",
   },
   outdir: "dist",
   bundle: true,
@@ -11,4 +12,16 @@ await build({
   platform: "node",
   target: "node20",
   packages: "external",
+});
+
+// The Lambda handlers carry their own SDK, which does not load when bundled as an ES module.
+await build({
+  entryPoints: ["start", "coordinate", "task", "fail"].map((name) => `functions/${name}.ts`),
+  outdir: "dist/functions",
+  outExtension: { ".js": ".cjs" },
+  bundle: true,
+  format: "cjs",
+  platform: "node",
+  target: "node20",
+  mainFields: ["module", "main"],
 });

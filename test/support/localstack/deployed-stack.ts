@@ -5,20 +5,28 @@ import { paginateListExecutions, SFNClient } from "@aws-sdk/client-sfn";
 import { S3Store } from "../../../shared/store/s3-store.ts";
 import { until } from "./until.ts";
 
+/** In the order of the stack's `LogGroups` output. */
+export const FUNCTIONS = ["start", "coordinate", "map", "reduce", "fail"];
+
 export type Files = Record<string, string | Buffer>;
 
 /** A stack on LocalStack, used as someone who can only upload and look would use it. */
 export class DeployedStack {
   readonly store = new S3Store();
   readonly sfn = new SFNClient();
+  readonly name: string;
   readonly outputs: Record<string, string>;
 
   static async named(StackName = "Fanfold") {
     const { Stacks } = await new CloudFormationClient().send(new DescribeStacksCommand({ StackName }));
-    return new DeployedStack(Object.fromEntries(Stacks![0]!.Outputs!.map((o) => [o.OutputKey, o.OutputValue])));
+    return new DeployedStack(
+      StackName,
+      Object.fromEntries(Stacks![0]!.Outputs!.map((o) => [o.OutputKey, o.OutputValue])),
+    );
   }
 
-  constructor(outputs: Record<string, string>) {
+  constructor(name: string, outputs: Record<string, string>) {
+    this.name = name;
     this.outputs = outputs;
   }
 
@@ -54,8 +62,7 @@ export class DeployedStack {
       return (await this.store.stat(`${folder}/_SUCCESS`)) ?? (await this.store.stat(`${folder}/_FAILED.json`));
     });
     const files: Record<string, Buffer> = {};
-    for await (const { path } of this.store.list(folder))
-      files[posix.relative(folder, path)] = (await this.store.get(path))!;
+    for (const name of await this.list(folder)) files[name] = (await this.store.get(`${folder}/${name}`))!;
     const json = (name: string) => files[name] && JSON.parse(files[name].toString());
     const parts = Object.fromEntries(Object.entries(files).filter(([name]) => !name.startsWith("_")));
     return {
@@ -69,6 +76,12 @@ export class DeployedStack {
     };
   }
 
+  async list(folder: string) {
+    const names = [];
+    for await (const { path } of this.store.list(folder)) names.push(path.slice(folder.length + 1));
+    return names.sort();
+  }
+
   async executions(id: string) {
     const found = [];
     const pages = paginateListExecutions({ client: this.sfn }, { stateMachineArn: this.outputs.StateMachineArn });
@@ -78,7 +91,7 @@ export class DeployedStack {
 
   functionName(name: string) {
     const groups = this.outputs.LogGroups!.split(",");
-    return posix.basename(groups[["start", "coordinate", "map", "reduce", "fail"].indexOf(name)]!);
+    return posix.basename(groups[FUNCTIONS.indexOf(name)]!);
   }
 
   /** One function's structured log lines. */

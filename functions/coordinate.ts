@@ -1,0 +1,28 @@
+import type { Context } from "aws-lambda";
+import { RunError } from "../shared/api/errors.ts";
+import { coordinate } from "../shared/run/coordinate.ts";
+import { failureOf } from "../shared/run/fail.ts";
+import { locate } from "../shared/store/s3-link.ts";
+import { S3Store } from "../shared/store/s3-store.ts";
+import { reportFailure } from "./failure.ts";
+import { s3, withHost } from "./lambda-host.ts";
+import { log, logAs } from "./log.ts";
+import type { NextState, RunState } from "./payloads.ts";
+
+export async function handler({ run, wave, error }: RunState, context: Context): Promise<NextState> {
+  logAs(run);
+  if (error) log.warn("The wave ended early", { wave, error });
+  try {
+    const next = await withHost(context, (host) => coordinate(host, run, wave));
+    if (next.phase === "done") {
+      log.info("Run succeeded");
+      return { phase: "done" };
+    }
+    log.info("Wave started", { wave: next.id, phase: next.phase, tasks: next.count });
+    const maxConcurrency = Math.min(next.maxConcurrency, Number(process.env.FANFOLD_MAX_CONCURRENCY));
+    return { phase: next.phase, run, wave: next.id, tasksKey: locate(next.tasks).Key, maxConcurrency };
+  } catch (error) {
+    if (!(error instanceof RunError)) throw error;
+    return reportFailure(new S3Store(s3), run, failureOf(error));
+  }
+}

@@ -1,0 +1,51 @@
+import { readdirSync } from "node:fs";
+import { mkdir, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join, parse } from "node:path";
+import type { Context } from "aws-lambda";
+import { UsageError } from "../shared/api/errors.ts";
+import { MB } from "../shared/api/limits.ts";
+import type { Host, LoadedJob } from "../shared/run/host.ts";
+import { loadJob } from "../shared/run/load-job.ts";
+import { createS3Client } from "../shared/store/s3-link.ts";
+import { S3Store } from "../shared/store/s3-store.ts";
+
+const JOBS = join(process.env.LAMBDA_TASK_ROOT ?? ".", "jobs");
+
+export const s3 = createS3Client();
+
+const loaded = new Map<string, LoadedJob>();
+
+export function deployedJobs(): string[] {
+  return readdirSync(JOBS).map((file) => parse(file).name);
+}
+
+/** Runs `work` with this invocation's host, and leaves the temp folder empty for the next. */
+export async function withHost<Result>(context: Context, work: (host: Host) => Promise<Result>): Promise<Result> {
+  const tempDir = join(tmpdir(), "fanfold");
+  const clear = (): Promise<void> => rm(tempDir, { recursive: true, force: true });
+  // Lambda keeps /tmp across a timeout or a crash, when no `finally` has run.
+  await clear();
+  await mkdir(tempDir);
+  const memoryMb = Number(context.memoryLimitInMB);
+  try {
+    return await work({
+      // A store of its own, because it counts requests.
+      store: new S3Store(s3, { uploadMemoryBytes: (memoryMb * MB) / 4 }),
+      loadJob: loadDeployedJob,
+      tempDir,
+      diskBytes: Number(process.env.FANFOLD_DISK_BYTES),
+      memoryMb,
+      deadline: Date.now() + context.getRemainingTimeInMillis(),
+    });
+  } finally {
+    await clear();
+  }
+}
+
+async function loadDeployedJob(name: string): Promise<LoadedJob> {
+  const jobs = deployedJobs();
+  if (!jobs.includes(name)) throw new UsageError(`This stack has no job "${name}". It has ${jobs.join(", ")}.`);
+  if (!loaded.has(name)) loaded.set(name, loadJob(join(JOBS, `${name}.cjs`)));
+  return loaded.get(name)!;
+}

@@ -1,0 +1,17 @@
+import { posix } from "node:path";
+import { format } from "node:util";
+import { Logger } from "@aws-lambda-powertools/logger";
+
+export const log = new Logger();
+
+// Job code prints with `console`, and its lines should be found by run and task like any other.
+const LEVELS = { debug: "debug", log: "info", info: "info", warn: "warn", error: "error" } as const;
+
+/** Labels every line from here on, until the next invocation does. */
+export function logAs(run: string, task?: string): void {
+  log.resetKeys();
+  log.appendKeys({ run: posix.basename(run), task });
+  for (const [method, level] of Object.entries(LEVELS)) {
+    console[method as keyof typeof LEVELS] = (...parts: unknown[]): void => log[level](format(...parts));
+  }
+}

@@ -1,0 +1,52 @@
+// What the construct, the state machine and the functions say to each other. It imports nothing, so infra/ can use it.
+
+/** The error of an execution whose run has failed. Its cause is the message in `_FAILED.json`. */
+export const RUN_FAILED = "Fanfold.RunFailed";
+
+/** The error of a task that has recorded its own failure, and must not be tried again. */
+export const TASK_FAILED = "Fanfold.TaskFailed";
+
+/** What Step Functions adds to a state, as `error`, when it catches one. */
+export interface Caught {
+  readonly Error?: string;
+  readonly Cause?: string;
+}
+
+/** An execution's input is `{ run }` alone. After a wave the coordinator gets its own last answer back. */
+export interface RunState {
+  readonly run: string;
+  readonly wave?: string;
+  readonly error?: Caught;
+}
+
+export interface RunFailed {
+  readonly phase: "failed";
+  readonly message: string;
+}
+
+export type NextState =
+  | { readonly phase: "done" }
+  | RunFailed
+  | {
+      readonly phase: "scan" | "sample" | "map" | "reduce";
+      readonly run: string;
+      readonly wave: string;
+      /** The key, in the work bucket, of the wave's task list. */
+      readonly tasksKey: string;
+      readonly maxConcurrency: number;
+    };
+
+/** What the stack's owner lets an upload do. Each prefix is an `s3://` URL that ends in a slash. */
+export interface UploadRules {
+  /** The folder of all runs. */
+  readonly runs: string;
+  /** The output bucket. */
+  readonly output: string;
+  readonly allowedInputs: readonly string[];
+  readonly allowedOutputs: readonly { readonly prefix: string; readonly overwrite: boolean }[];
+}
+
+/** A cause may have 32,768 characters. The whole message stays in the run's records. */
+export function asCause(message: string): string {
+  return message.slice(0, 4000);
+}

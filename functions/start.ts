@@ -1,0 +1,42 @@
+import { ExecutionAlreadyExists, SFNClient, StartExecutionCommand } from "@aws-sdk/client-sfn";
+import type { EventBridgeEvent } from "aws-lambda";
+import { UsageError } from "../shared/api/errors.ts";
+import type { FailedRun } from "../shared/run/fail.ts";
+import { FAILED } from "../shared/run/occupied.ts";
+import { JsonRecord, RunRecords } from "../shared/run/records.ts";
+import { S3Store } from "../shared/store/s3-store.ts";
+import { deployedJobs, s3 } from "./lambda-host.ts";
+import { log, logAs } from "./log.ts";
+import { findUpload, type ObjectCreated } from "./upload.ts";
+import { type Admission, defaultOutput, jobFolder, requestFor } from "./upload-request.ts";
+
+const sfn = new SFNClient({ maxAttempts: 8 });
+const store = new S3Store(s3);
+const rules: Admission = { ...JSON.parse(process.env.FANFOLD_UPLOAD_RULES!), jobs: deployedJobs() };
+
+/** Every step may be repeated: an event can come twice, or again after a crash between two of them. */
+export async function handler(event: EventBridgeEvent<"Object Created", ObjectCreated>): Promise<void> {
+  const upload = await findUpload(s3, event.detail);
+  if (!upload) return;
+  const run = `${rules.runs}/${upload.runId}`;
+  logAs(run);
+
+  try {
+    const records = new RunRecords(store, run);
+    if (!(await records.request.get())) await records.submit(await requestFor(store, upload, rules));
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+    log.warn("Upload refused", { key: upload.key, reason: error.message });
+    const refusal = new JsonRecord<FailedRun>(store, `${defaultOutput(upload, rules)}/${FAILED}`);
+    return refusal.put({ run: upload.runId, job: jobFolder(upload), message: error.message });
+  }
+
+  const stateMachineArn = process.env.FANFOLD_STATE_MACHINE;
+  try {
+    await sfn.send(new StartExecutionCommand({ stateMachineArn, name: upload.runId, input: JSON.stringify({ run }) }));
+    log.info("Run started", { key: upload.key });
+  } catch (error) {
+    if (!(error instanceof ExecutionAlreadyExists)) throw error;
+    log.info("Run started already", { key: upload.key });
+  }
+}

@@ -1,0 +1,21 @@
+import type { Context } from "aws-lambda";
+import { RunError } from "../shared/api/errors.ts";
+import { runTask } from "../shared/run/task.ts";
+import type { TaskRef } from "../shared/run/task-spec.ts";
+import { withHost } from "./lambda-host.ts";
+import { log, logAs } from "./log.ts";
+import { asCause, TASK_FAILED } from "./payloads.ts";
+
+/** The map and the reduce function. They differ in what the coordinator sends them. */
+export async function handler(ref: TaskRef, context: Context): Promise<null> {
+  logAs(ref.run, ref.task);
+  log.info("Task started");
+  try {
+    await withHost(context, (host) => runTask(host, ref));
+  } catch (error) {
+    log.error("Task failed", error as Error);
+    throw error instanceof RunError ? Object.assign(new Error(asCause(error.message)), { name: TASK_FAILED }) : error;
+  }
+  log.info("Task finished");
+  return null;
+}

@@ -1,0 +1,52 @@
+import { createHash } from "node:crypto";
+import { unescape as percentDecode } from "node:querystring";
+import { HeadObjectCommand, type HeadObjectCommandOutput, type S3Client } from "@aws-sdk/client-s3";
+import { unlessMissing } from "../shared/store/s3-errors.ts";
+
+/** The `detail` of an "Object Created" event, as far as it is used. */
+export interface ObjectCreated {
+  readonly bucket: { readonly name: string };
+  readonly object: { readonly key: string; readonly etag: string; readonly "version-id"?: string };
+}
+
+export interface Upload {
+  readonly bucket: string;
+  readonly key: string;
+  readonly size: number;
+  /** From the object alone, so every delivery of one event gives the same. */
+  readonly runId: string;
+  /** Other bytes have been uploaded to the key since, or it was deleted. */
+  readonly replaced: boolean;
+}
+
+/** Whether a key asks for a run: `<job>/<file>`, `<job>/<batch>/_READY`, or a stray file at the top that gets told so. */
+export function asksForRun(key: string): boolean {
+  const names = key.split("/");
+  const name = names.at(-1)!;
+  if (/^[_.]/.test(names[0]!) && key !== "_READY") return false;
+  return name === "_READY" || (names.length <= 2 && /^[^_.]/.test(name));
+}
+
+/** The upload that an event tells of, or undefined if it asks for no run or is gone without trace. */
+export async function findUpload(s3: S3Client, { bucket, object }: ObjectCreated): Promise<Upload | undefined> {
+  // AWS does not say how keys are encoded in these events, and sources differ. The ETag picks the right reading.
+  const readings = new Set([object.key, percentDecode(object.key), percentDecode(object.key.replaceAll("+", " "))]);
+  for (const key of [...readings].filter(asksForRun)) {
+    const head = (VersionId?: string): Promise<HeadObjectCommandOutput | undefined> =>
+      s3.send(new HeadObjectCommand({ Bucket: bucket.name, Key: key, VersionId })).catch(unlessMissing);
+    const uploaded = await head(object["version-id"]);
+    if (!uploaded || uploaded.ETag?.replaceAll('"', "") !== object.etag.replaceAll('"', "")) continue;
+
+    const current = object["version-id"] ? await head() : uploaded;
+    const time = uploaded.LastModified!.toISOString().replace(/[-:]|\.\d+/g, "");
+    const identity = JSON.stringify([bucket.name, key, uploaded.VersionId, uploaded.ETag]);
+    return {
+      bucket: bucket.name,
+      key,
+      size: uploaded.ContentLength!,
+      runId: `${time}-${createHash("sha256").update(identity).digest("hex").slice(0, 10)}`,
+      replaced: current?.ETag !== uploaded.ETag,
+    };
+  }
+  return undefined;
+}

@@ -1,0 +1,2 @@
+export { MapReduce } from "./map-reduce.ts";
+export type { Folder, MapReduceProps, OutputFolder } from "./props.ts";

@@ -1,0 +1,90 @@
+import {
+  type AddToPrincipalPolicyResult,
+  CompositePrincipal,
+  Grant,
+  type IGrantable,
+  type IRole,
+  type PolicyStatement,
+} from "aws-cdk-lib/aws-iam";
+import { DependencyGroup } from "constructs";
+import type { Buckets } from "./buckets.ts";
+import type { Functions } from "./functions.ts";
+import { type Folder, keyPrefix, type ResolvedProps } from "./props.ts";
+
+const READ = ["s3:GetObject"];
+const WRITE = ["s3:PutObject"];
+const STAGE = [...WRITE, "s3:AbortMultipartUpload"];
+const EVERYTHING = [...READ, ...STAGE, "s3:DeleteObject"];
+
+/** What each function may do in S3. `docs/deploying.md` has the same as a table. */
+export function grantStorage(functions: Functions, buckets: Buckets, props: ResolvedProps): void {
+  const { start, coordinate, map, reduce, fail } = functions;
+  const input = { bucket: buckets.input };
+  const runs = { bucket: buckets.work, prefix: "runs" };
+  const outputs = [{ bucket: buckets.output }, ...props.allowedOutputs];
+
+  // One run's output may be the input of a run that is submitted from the command line.
+  for (const folder of [input, { bucket: buckets.output }, ...props.allowedInputs]) {
+    for (const reader of [coordinate, map, reduce]) allow(reader, READ, folder);
+  }
+  allow(start, [...READ, "s3:GetObjectVersion"], input);
+
+  allow(start, [...READ, ...WRITE], runs, ["*/request.json"]);
+  allow(coordinate, EVERYTHING, runs);
+  allow(fail, READ, runs, ["*/request.json", "*/outcome.json", "*/done.json"]);
+  allow(fail, WRITE, runs, ["*/failure.json", "*/failures/*"]);
+  for (const task of [map, reduce]) {
+    allow(task, READ, runs);
+    allow(task, STAGE, runs, ["*/commits/*", "*/attempts/*", "*/failures/*", "*/stage-*"]);
+  }
+
+  allow(start, WRITE, { bucket: buckets.output }, ["*/_FAILED.json"]);
+  for (const folder of outputs) {
+    allow(start, READ, folder, ["*_SUCCESS"]);
+    allow(coordinate, EVERYTHING, folder);
+    allow(fail, READ, folder, ["*/_SUCCESS", "*/_run.json"]);
+    allow(fail, [...WRITE, "s3:DeleteObject"], folder, ["*/_FAILED.json"]);
+    for (const task of [map, reduce]) allow(task, STAGE, folder, ["*/part-*", "*/_rejected/*"]);
+  }
+
+  for (const { bucket } of [runs, ...outputs]) {
+    Grant.addToPrincipal({
+      grantee: coordinate,
+      actions: ["s3:ListBucketMultipartUploads"],
+      resourceArns: [bucket.bucketArn],
+    });
+  }
+}
+
+function allow(grantee: IGrantable, actions: string[], folder: Folder, patterns: string[] = ["*"]): void {
+  const { bucket } = folder;
+  const resourceArns = patterns.map((pattern) => bucket.arnForObjects(keyPrefix(folder) + pattern));
+  Grant.addToPrincipal({ grantee, actions, resourceArns });
+  if (actions.includes("s3:GetObject")) {
+    // Without this on the whole bucket, S3 answers 403 for a missing key.
+    Grant.addToPrincipal({ grantee, actions: ["s3:ListBucket"], resourceArns: [bucket.bucketArn] });
+  }
+  // A multipart upload decrypts too.
+  bucket.encryptionKey?.grant(
+    grantee,
+    "kms:Decrypt",
+    ...(actions.includes("s3:PutObject") ? ["kms:GenerateDataKey"] : []),
+  );
+}
+
+/** Several roles as one grantee. CDK's composite takes no statements itself, so imported resources would grant nothing. */
+export class RoleGroup extends CompositePrincipal {
+  override readonly principalAccount: string | undefined;
+  readonly #roles: readonly IRole[];
+
+  constructor(roles: readonly IRole[]) {
+    super(...roles);
+    this.#roles = roles;
+    this.principalAccount = roles[0]?.principalAccount;
+  }
+
+  override addToPrincipalPolicy(statement: PolicyStatement): AddToPrincipalPolicyResult {
+    const policies = this.#roles.map((role) => role.addToPrincipalPolicy(statement.copy()).policyDependable!);
+    return { statementAdded: true, policyDependable: new DependencyGroup(...policies) };
+  }
+}

@@ -1,0 +1,113 @@
+import { existsSync } from "node:fs";
+import { Duration, Size } from "aws-cdk-lib";
+import type { IKey } from "aws-cdk-lib/aws-kms";
+import type { IBucket } from "aws-cdk-lib/aws-s3";
+
+/** Everything below a folder of a bucket. */
+export interface Folder {
+  readonly bucket: IBucket;
+  /** Such as `"logs/2026"`. @default the whole bucket */
+  readonly prefix?: string;
+}
+
+export interface OutputFolder extends Folder {
+  /** Whether a `_READY` request may replace an earlier run's output here. @default false */
+  readonly overwrite?: boolean;
+}
+
+export interface MapReduceProps {
+  /** Each job's file, by the name of the folder that starts it. Paths are relative to where `cdk` runs. */
+  readonly jobs: Readonly<Record<string, string>>;
+  /** Every upload to it is taken as a request. EventBridge is turned on for it. @default a new bucket, retained */
+  readonly inputBucket?: IBucket;
+  /** It needs lifecycle rules of your own. @default a new bucket whose objects expire after 15 days */
+  readonly workBucket?: IBucket;
+  /** It needs a lifecycle rule of your own to abort incomplete uploads. @default a new bucket, retained */
+  readonly outputBucket?: IBucket;
+  /** Encrypts the buckets that the construct creates. @default keys that S3 manages */
+  readonly encryptionKey?: IKey;
+  /** What a `_READY` request may read besides the input bucket. Access is granted too. @default nothing */
+  readonly allowedInputs?: readonly Folder[];
+  /** Where a `_READY` request may write besides the output bucket. Access is granted too. @default nowhere */
+  readonly allowedOutputs?: readonly OutputFolder[];
+  /** Of each task and the coordinator, in MB. A new AWS account allows up to 3,008. @default 2048 */
+  readonly memorySize?: number;
+  /** Of each task. A map that nears it hands the rest of its split to a new task. @default 15 minutes */
+  readonly timeout?: Duration;
+  /** Each task's disk, which bounds a partition. @default 10 GiB */
+  readonly ephemeralStorageSize?: Size;
+  /** The most tasks that one run may have going, whatever its job or request asks for. @default 1000 */
+  readonly maxConcurrency?: number;
+  /** A run that lasts longer fails, and can be resumed. @default 1 day */
+  readonly runTimeout?: Duration;
+  /** Environment variables for job code. @default none */
+  readonly environment?: Readonly<Record<string, string>>;
+}
+
+const DEFAULTS = {
+  allowedInputs: [],
+  allowedOutputs: [],
+  memorySize: 2048,
+  timeout: Duration.minutes(15),
+  ephemeralStorageSize: Size.gibibytes(10),
+  maxConcurrency: 1000,
+  runTimeout: Duration.days(1),
+  environment: {},
+} satisfies Partial<MapReduceProps>;
+
+export type ResolvedProps = MapReduceProps & Required<Pick<MapReduceProps, keyof typeof DEFAULTS>>;
+
+/** Fills in the defaults, and reports every problem at once. */
+export function resolveProps(path: string, given: MapReduceProps): ResolvedProps {
+  const stated = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
+  const props = { ...DEFAULTS, jobs: {}, ...stated };
+  const problems = [...jobProblems(props), ...rangeProblems(props), ...bucketProblems(props)];
+  if (problems.length > 0) throw new Error(`${path} has wrong props:\n- ${problems.join("\n- ")}`);
+  return props;
+}
+
+function* jobProblems({ jobs }: ResolvedProps): Generator<string> {
+  if (Object.keys(jobs).length === 0) yield 'jobs is empty. Name at least one: { wordcount: "jobs/wordcount.ts" }.';
+  for (const [name, file] of Object.entries(jobs)) {
+    if (!/^[a-z0-9][\w-]{0,63}$/i.test(name)) {
+      yield `The job name "${name}" must be up to 64 letters, digits, - and _, and begin with a letter or digit.`;
+    }
+    if (!existsSync(file)) yield `The job "${name}" has no file at ${file} (from ${process.cwd()}).`;
+  }
+}
+
+function* rangeProblems(props: ResolvedProps): Generator<string> {
+  const ranges: [name: string, value: number, min: number, max: number][] = [
+    ["memorySize", props.memorySize, 512, 10_240],
+    ["timeout, in seconds,", props.timeout.toSeconds(), 10, 900],
+    ["ephemeralStorageSize, in MiB,", props.ephemeralStorageSize.toMebibytes(), 512, 10_240],
+    ["maxConcurrency", props.maxConcurrency, 1, 10_000],
+    // A run must end well before its records expire.
+    ["runTimeout, in seconds,", props.runTimeout.toSeconds(), 1, Duration.days(7).toSeconds()],
+  ];
+  for (const [name, value, min, max] of ranges) {
+    if (!Number.isInteger(value) || value < min || value > max) {
+      yield `${name} must be a whole number from ${min} to ${max}, not ${value}.`;
+    }
+  }
+}
+
+function* bucketProblems(props: ResolvedProps): Generator<string> {
+  const [input, work, output] = [props.inputBucket, props.workBucket, props.outputBucket].map((b) => b?.bucketName);
+  const named = [input, work, output].filter((name) => name !== undefined);
+  if (new Set(named).size < named.length) {
+    yield "inputBucket, workBucket and outputBucket must be three buckets, or a run's writes would start more runs.";
+  }
+  for (const { bucket, prefix = "" } of [...props.allowedInputs, ...props.allowedOutputs]) {
+    if (bucket.bucketName === work) yield "The work bucket cannot be among allowedInputs or allowedOutputs.";
+    if (/[*?]|^\//.test(prefix)) yield `The prefix "${prefix}" must be a plain folder, such as "logs/2026".`;
+  }
+  if (props.allowedOutputs.some(({ bucket }) => bucket.bucketName === input)) {
+    yield "The input bucket cannot be among allowedOutputs: a run's output would start more runs.";
+  }
+}
+
+/** A folder's prefix as the start of a key: empty, or ending in one slash. */
+export function keyPrefix({ prefix = "" }: Folder): string {
+  return prefix === "" ? "" : prefix.replace(/\/*$/, "/");
+}

@@ -1,0 +1,98 @@
+import { Duration, Validations } from "aws-cdk-lib";
+import type { Function as Lambda } from "aws-cdk-lib/aws-lambda";
+import type { IBucket } from "aws-cdk-lib/aws-s3";
+import * as sfn from "aws-cdk-lib/aws-stepfunctions";
+import { LambdaInvoke } from "aws-cdk-lib/aws-stepfunctions-tasks";
+import { Construct } from "constructs";
+import { RUN_FAILED, TASK_FAILED } from "../functions/payloads.ts";
+import type { Functions } from "./functions.ts";
+
+const BACKOFF = { interval: Duration.seconds(1), maxDelay: Duration.minutes(1), jitterStrategy: sfn.JitterType.FULL };
+
+/** The first that matches decides. */
+const RETRIES: sfn.RetryProps[] = [
+  { errors: [TASK_FAILED], maxAttempts: 0 },
+  // At half a minute a try this outlasts a day, and at three events a try it stays inside a history's 25,000.
+  { errors: ["Lambda.TooManyRequestsException"], maxAttempts: 5000, backoffRate: 1.5, ...BACKOFF },
+  {
+    errors: [
+      "Lambda.ServiceException",
+      "Lambda.AWSLambdaException",
+      "Lambda.SdkClientException",
+      "Lambda.ClientExecutionTimeoutException",
+    ],
+    maxAttempts: 8,
+    ...BACKOFF,
+  },
+  // Crashes, timeouts, and S3 errors that outlasted the SDK's own retries.
+  { errors: [sfn.Errors.ALL], maxAttempts: 3, ...BACKOFF },
+];
+
+/** Loops over the coordinator, running each wave of tasks that it asks for. `functions/payloads.ts` has the states. */
+export function createStateMachine(
+  parent: Construct,
+  functions: Functions,
+  work: IBucket,
+  timeout: Duration,
+): sfn.StateMachine {
+  const scope = new Construct(parent, "Runs");
+  // Without this flag CDK drops the result writer in silence.
+  scope.node.setContext("@aws-cdk/aws-stepfunctions:useDistributedMapResultWriterV2", true);
+
+  const failed = new sfn.Fail(scope, "Run failed", { error: RUN_FAILED, causePath: "$.message" });
+  const coordinate = invoke(scope, "Coordinate", functions.coordinate);
+  coordinate.addCatch(invoke(scope, "Record the failure", functions.fail).next(failed), { resultPath: "$.error" });
+
+  // However a wave ends, the coordinator looks at the run's records and decides.
+  const wave = (name: string, task: string, lambda: Lambda): sfn.Chain =>
+    new sfn.DistributedMap(scope, name, {
+      label: task,
+      itemReader: new sfn.S3JsonItemReader({ bucket: work, key: sfn.JsonPath.stringAt("$.tasksKey") }),
+      maxConcurrencyPath: "$.maxConcurrency",
+      // Nothing reads the results, but gathered inline they could pass the payload limit.
+      resultWriterV2: new sfn.ResultWriterV2({ bucket: work, prefix: "results" }),
+      resultPath: sfn.JsonPath.DISCARD,
+    })
+      .itemProcessor(runTask(scope, task, lambda, functions.fail))
+      .addCatch(coordinate, { resultPath: "$.error" })
+      .next(coordinate);
+
+  const phaseIs = (phase: string): sfn.Condition => sfn.Condition.stringEquals("$.phase", phase);
+  coordinate.next(
+    new sfn.Choice(scope, "What is left?")
+      .when(phaseIs("done"), new sfn.Succeed(scope, "Done"))
+      .when(phaseIs("failed"), failed)
+      .when(phaseIs("reduce"), wave("Reduce partitions", "Reduce", functions.reduce))
+      .otherwise(wave("Map splits", "Map", functions.map)),
+  );
+
+  Validations.of(scope).acknowledge(
+    { id: "AwsSolutions-SF1", reason: "A Standard execution keeps its whole history for 90 days." },
+    { id: "AwsSolutions-SF2", reason: "Each run's summary already has the timing of every task." },
+  );
+  return new sfn.StateMachine(scope, "Machine", {
+    definitionBody: sfn.DefinitionBody.fromChainable(coordinate),
+    timeout,
+  });
+}
+
+/** A failed task fails its child execution, and that stops the wave early. */
+function runTask(scope: Construct, name: string, lambda: Lambda, fail: Lambda): sfn.IChainable {
+  const failed = new sfn.Fail(scope, `${name} failed`, { errorPath: "$.error.Error", causePath: "$.error.Cause" });
+  const record = invoke(scope, `Record the ${name.toLowerCase()}'s failure`, fail, sfn.JsonPath.DISCARD);
+  return invoke(scope, name, lambda)
+    .addCatch(failed, { errors: [TASK_FAILED], resultPath: "$.error" })
+    .addCatch(record.next(failed), { resultPath: "$.error" });
+}
+
+function invoke(scope: Construct, name: string, lambda: Lambda, resultPath?: string): LambdaInvoke {
+  const state = new LambdaInvoke(scope, name, {
+    lambdaFunction: lambda,
+    ...(resultPath ? { resultPath } : { outputPath: "$.Payload" }),
+    taskTimeout: sfn.Timeout.duration(lambda.timeout!.plus(Duration.minutes(1))),
+    // CDK's own retrier would come first, and has no jitter.
+    retryOnServiceExceptions: false,
+  });
+  for (const retry of RETRIES) state.addRetry(retry);
+  return state;
+}
