@@ -13,12 +13,13 @@ export interface UploadSize {
 
 /**
  * The size of the part that follows `sent` others. Each part is a billed request, so a file of known size goes in
- * about four. One of unknown size starts small, since many may be open at once, and grows to 32 MB.
+ * three if memory allows. One of unknown size starts small, since many may be open at once, and grows to 32 MB.
  */
 export function partBytes({ expectedBytes = 0, memoryBytes }: UploadSize, sent: number): number {
   const growing = MIN_PART_BYTES * Math.min(4, 1 + Math.floor(sent / 4));
-  const quarter = Math.ceil(expectedBytes / 4 / MB) * MB;
-  return Math.max(MIN_PART_BYTES, Math.min(Math.max(growing, quarter), Math.floor(memoryBytes / 2)));
+  // The spare megabyte keeps a slightly low guess from costing a part.
+  const third = Math.ceil(expectedBytes / 3 / MB + 1) * MB;
+  return Math.max(MIN_PART_BYTES, Math.min(Math.max(growing, third), Math.floor(memoryBytes / 2)));
 }
 
 /** How many parts may be on their way while the next is filled. */

@@ -3,15 +3,10 @@ import pMap from "p-map";
 import { expect, test } from "vitest";
 import { RunError } from "../../shared/api/errors.ts";
 import { MB } from "../../shared/api/limits.ts";
-import { type Entry, readAll, type Store, writeAll } from "../../shared/store/store.ts";
+import { readAll, type Store, writeAll } from "../../shared/store/store.ts";
+import { listed } from "./listed.ts";
 
 export const bytes = (text: string): Buffer => Buffer.from(text);
-
-export async function listed(store: Store, folder: string): Promise<Entry[]> {
-  const entries: Entry[] = [];
-  for await (const entry of store.list(folder)) entries.push(entry);
-  return entries.sort((a, b) => (a.path < b.path ? -1 : 1));
-}
 
 /** What the engine relies on from any store. `open` gives a store and a folder that nothing else uses. */
 export function storeContract(open: () => { store: Store; root: string }): void {

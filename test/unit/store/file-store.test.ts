@@ -17,7 +17,8 @@ import { MB } from "../../../shared/api/limits.ts";
 import { explainFileError } from "../../../shared/store/file-errors.ts";
 import { FileStore } from "../../../shared/store/file-store.ts";
 import { readAll, writeAll } from "../../../shared/store/store.ts";
-import { bytes, listed } from "../../support/store-contract.ts";
+import { listed } from "../../support/listed.ts";
+import { bytes } from "../../support/store-contract.ts";
 
 const store = new FileStore();
 let root: string;

@@ -6,9 +6,10 @@ import { DEFAULT_UPLOAD_MEMORY, partBytes, partsInFlight, uploadRequests } from 
 import { S3Store } from "../../../shared/store/s3-store.ts";
 import { readAll, writeAll } from "../../../shared/store/store.ts";
 import { type Call, type FaultyProxy, inTurn, startFaultyProxy } from "../../support/faulty-proxy.ts";
+import { listed } from "../../support/listed.ts";
 import { startS3Double } from "../../support/s3-double.ts";
 import { failure, tags, xml } from "../../support/s3-model.ts";
-import { bytes, listed } from "../../support/store-contract.ts";
+import { bytes } from "../../support/store-contract.ts";
 
 const PATH = "s3://bucket/folder/file";
 const DATA = randomBytes(300 * KB);
@@ -148,12 +149,10 @@ describe("writing", () => {
     expect(s3.model.uploads.size).toBe(0);
   });
 
-  test("a file of known size takes six requests, and its parts fit the memory allowed", async () => {
+  test("a file of known size takes five or six requests, and its parts fit the memory allowed", async () => {
     await writeAll(direct.create("s3://bucket/known", 40 * MB), Buffer.alloc(40 * MB));
-    expect(direct.requests.writes - 1).toBe(6);
-    for (const expectedBytes of [40 * MB, GB]) {
-      expect(uploadRequests(expectedBytes, { expectedBytes, memoryBytes: DEFAULT_UPLOAD_MEMORY }, false)).toBe(6);
-    }
+    expect(direct.requests.writes - 1).toBe(5);
+    expect(uploadRequests(GB, { expectedBytes: GB, memoryBytes: DEFAULT_UPLOAD_MEMORY }, false)).toBe(6);
     for (const memoryBytes of [32 * MB, 128 * MB, 512 * MB]) {
       const size = { expectedBytes: 10 * GB, memoryBytes };
       expect((partsInFlight(size) + 1) * partBytes(size, 100)).toBeLessThanOrEqual(memoryBytes);
