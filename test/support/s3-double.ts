@@ -13,7 +13,7 @@ const SLICE_BYTES = 256 * 1024;
 export interface Shaping {
   /** Before the first byte of each reply. */
   latencyMs?: number;
-  /** For each request's body and each reply's. */
+  /** For all bodies together, in both directions. */
   bytesPerSecond?: number;
 }
 
@@ -24,19 +24,25 @@ export interface Loopback {
   close(): Promise<void>;
 }
 
+export interface S3Double extends Loopback {
+  readonly model: S3Model;
+  readonly wire: { readonly bytesCarried: number };
+}
+
 /** S3 over HTTP on a loopback port, in this process, for the calls that the store makes. Every bucket exists. */
-export async function startS3Double(shaping: Shaping = {}): Promise<Loopback & { readonly model: S3Model }> {
+export async function startS3Double(shaping: Shaping = {}): Promise<S3Double> {
   const model = new S3Model();
+  const wire = new Wire(shaping);
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const body: Buffer[] = [];
-    for await (const chunk of paced(request, shaping)) body.push(chunk);
+    for await (const chunk of wire.carry(request)) body.push(chunk);
     if (shaping.latencyMs) await sleep(shaping.latencyMs);
     const reply = model.answer(request, Buffer.concat(body));
     response.writeHead(reply.status, { "content-length": reply.body.length, ...reply.headers });
-    await pipeline(paced(request.method === "HEAD" ? [] : slices(reply), shaping), response);
+    await pipeline(wire.carry(request.method === "HEAD" ? [] : slices(reply)), response);
   }
   const server = createServer((request, response) => serve(request, response).catch(() => response.destroy()));
-  return { ...(await listen(server)), model };
+  return { ...(await listen(server)), model, wire };
 }
 
 export async function listen(server: Server): Promise<Loopback> {
@@ -59,14 +65,25 @@ function* slices({ body }: Reply): Iterable<Buffer> {
   for (let at = 0; at < body.length; at += SLICE_BYTES) yield body.subarray(at, at + SLICE_BYTES);
 }
 
-/** Time spent waiting for the other side earns at most a few milliseconds of credit, as on a real link. */
-async function* paced(chunks: AsyncIterable<Buffer> | Iterable<Buffer>, shaping: Shaping): AsyncIterable<Buffer> {
-  let due = performance.now();
-  for await (const chunk of chunks) {
-    if (shaping.bytesPerSecond) {
-      due = Math.max(due, performance.now() - 10) + (1000 * chunk.length) / shaping.bytesPerSecond;
-      if (due > performance.now() + 1) await sleep(due - performance.now());
+/** One link that all bodies share. Time spent idle earns at most a few milliseconds of credit, as on a real one. */
+class Wire {
+  bytesCarried = 0;
+  readonly #shaping: Shaping;
+  #freeAt = 0;
+
+  constructor(shaping: Shaping) {
+    this.#shaping = shaping;
+  }
+
+  async *carry(chunks: AsyncIterable<Buffer> | Iterable<Buffer>): AsyncIterable<Buffer> {
+    for await (const chunk of chunks) {
+      const { bytesPerSecond } = this.#shaping;
+      this.bytesCarried += chunk.length;
+      if (bytesPerSecond) {
+        this.#freeAt = Math.max(this.#freeAt, performance.now() - 10) + (1000 * chunk.length) / bytesPerSecond;
+        if (this.#freeAt > performance.now() + 1) await sleep(this.#freeAt - performance.now());
+      }
+      yield chunk;
     }
-    yield chunk;
   }
 }
