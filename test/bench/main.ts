@@ -6,6 +6,8 @@ import { KB, MB } from "../../shared/api/limits.ts";
 import { compare } from "./compare.ts";
 import type { Engine } from "./engine.ts";
 import { fanfold, projectFile } from "./fanfold.ts";
+import { coldStart } from "./lambda/cold-start.ts";
+import { link } from "./lambda/link.ts";
 import { duckdb } from "./peers/duckdb.ts";
 import { gnu } from "./peers/gnu.ts";
 import { hadoop } from "./peers/hadoop.ts";
@@ -19,6 +21,8 @@ const PEERS = { duckdb, gnu, hadoop, spark };
 
 const BENCHMARKS = {
   compare: () => compare([fanfold, ...installedPeers()], options),
+  link: () => link(options),
+  "cold-start": () => coldStart(options),
   scale: () => scale(options),
 };
 

@@ -28,7 +28,7 @@ export async function measure(command: Command, scratch: string): Promise<Usage>
   return { wallSeconds, cpuSeconds: user! + system!, peakMb: peakKb! / KB };
 }
 
-/** Gives each run an empty folder, and takes the median of each figure apart. */
+/** Gives each run an empty folder. */
 export async function medianOf<Figures extends object>(
   runs: number,
   cache: string,
@@ -36,6 +36,11 @@ export async function medianOf<Figures extends object>(
 ): Promise<Figures> {
   const samples: Figures[] = [];
   while (samples.length < runs) samples.push(await inScratch(cache, (scratch) => run(scratch, samples.length === 0)));
+  return medians(samples);
+}
+
+/** The median of each figure, taken apart from the others. */
+export function medians<Figures extends object>(samples: readonly Figures[]): Figures {
   const names = Object.keys(samples[0]!) as (keyof Figures)[];
   return Object.fromEntries(names.map((name) => [name, median(samples.map((s) => Number(s[name])))])) as Figures;
 }

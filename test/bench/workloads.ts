@@ -10,15 +10,15 @@ export interface Workload extends Comparison {
   readonly dataset: Dataset;
 }
 
-export const WORKLOADS = {
+export type WorkloadName = Program | "ten-lines";
+
+export const WORKLOADS: Record<WorkloadName, Workload> = {
   wordcount: { title: "Word count", program: "wordcount", dataset: words },
   sort: { title: "Sort", program: "sort", dataset: records, sortKey: (line) => line.slice(0, 10) },
   revenue: { title: "Revenue by prefix", program: "revenue", dataset: visits, normalise: roundToCents },
   join: { title: "Join", program: "join", dataset: shop },
   "ten-lines": { title: "Ten lines", program: "wordcount", dataset: tenLines },
-} satisfies Record<string, Workload>;
-
-export type WorkloadName = keyof typeof WORKLOADS;
+};
 
 /** Engines add floats in different orders, which moves the last digits. */
 function roundToCents(line: string): string {

@@ -1,0 +1,80 @@
+import { type ChildProcess, fork } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { buildSync } from "esbuild";
+import { GB } from "../../../shared/api/limits.ts";
+import { bundleJob } from "../../../shared/client/bundle.ts";
+import { benchJob, projectFile } from "../fanfold.ts";
+import type { Usage } from "../measure.ts";
+
+/** The construct's default. */
+const MEMORY_MB = 2048;
+
+export type Handler = "task" | "local-handler";
+
+/** Fills a folder as the construct fills its asset, with `job` under the name "job", and adds what runs it here. */
+export function writeAsset(folder: string, job: string): void {
+  cpSync(projectFile("dist/functions"), folder, { recursive: true });
+  mkdirSync(join(folder, "jobs"));
+  writeFileSync(join(folder, "jobs/job.cjs"), bundleJob(benchJob(job)));
+  buildSync({
+    entryPoints: ["runtime", "local-handler"].map((name) => projectFile(`test/bench/lambda/${name}.ts`)),
+    outdir: folder,
+    outExtension: { ".js": ".cjs" },
+    bundle: true,
+    platform: "node",
+  });
+}
+
+/** A process that runs one handler, one call at a time, as a Lambda execution environment does. */
+export class Environment {
+  readonly #process: ChildProcess;
+  readonly #exited = new AbortController();
+
+  /** Resolves once the handler is loaded. */
+  static async start(asset: string, handler: Handler, endpoint: string): Promise<Environment> {
+    const environment = new Environment(asset, handler, endpoint);
+    await environment.#reply();
+    return environment;
+  }
+
+  private constructor(asset: string, handler: Handler, endpoint: string) {
+    this.#process = fork(join(asset, "runtime.cjs"), [join(asset, `${handler}.cjs`)], {
+      // Lambda is reported to size the heap like this.
+      execArgv: [
+        `--max-old-space-size=${Math.floor(0.9 * MEMORY_MB)}`,
+        `--max-semi-space-size=${Math.floor(0.05 * MEMORY_MB)}`,
+      ],
+      stdio: ["ignore", "ignore", "inherit", "ipc"],
+      env: {
+        LAMBDA_TASK_ROOT: asset,
+        TMPDIR: asset,
+        FANFOLD_DISK_BYTES: `${10 * GB}`,
+        AWS_LAMBDA_FUNCTION_MEMORY_SIZE: `${MEMORY_MB}`,
+        AWS_ENDPOINT_URL: endpoint,
+        AWS_REGION: "us-east-1",
+        AWS_ACCESS_KEY_ID: "test",
+        AWS_SECRET_ACCESS_KEY: "test",
+        AWS_EC2_METADATA_DISABLED: "true",
+        AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true",
+      },
+    });
+    this.#process.once("exit", (code) => this.#exited.abort(`The ${handler} process exited with code ${code}.`));
+  }
+
+  /** The time of this call, and the peak memory of all so far. */
+  invoke(event: object): Promise<Usage> {
+    this.#process.send(event);
+    return this.#reply();
+  }
+
+  async stop(): Promise<void> {
+    this.#process.kill();
+    await once(this.#process, "exit");
+  }
+
+  async #reply(): Promise<Usage> {
+    return (await once(this.#process, "message", { signal: this.#exited.signal }))[0];
+  }
+}
