@@ -62,7 +62,7 @@ export interface JobDefinition<I, Side, State, K extends Key, V, A, Count, Yield
     key: NoInfer<GroupKey<K, Count>>,
     values: Iterable<NoInfer<Reduced<A, V>>>,
     ctx: Context<State, SideRecords<Side>>,
-  ) => Iterable<Yielded> | AsyncIterable<Yielded>;
+  ) => Iterable<Yielded> | AsyncIterable<Yielded> | Promise<Iterable<Yielded>>;
   /** For the whole key, or for each element of a tuple. @default "asc" */
   readonly order?: Order | readonly Order[];
   /** How many leading elements of a tuple key make a group; the others only sort its values. @default all */

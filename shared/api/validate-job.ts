@@ -1,6 +1,7 @@
 import { types } from "node:util";
 import * as v from "valibot";
 import { UsageError } from "./errors.ts";
+import { checkFormat } from "./format-options.ts";
 import type { Job } from "./job.ts";
 import { LIMITS } from "./limits.ts";
 import { jobSettingsSchema, wholeNumber } from "./settings.ts";
@@ -66,5 +67,7 @@ export function validateJob(given: unknown): Job {
   if (job.groupBy && job.aggregate) {
     throw new UsageError("The job has both groupBy and aggregate, which sees no order. Use reduce, or a shorter key.");
   }
+  if (job.output) checkFormat(job.output, "output");
+  for (const format of Object.values(job.side ?? {})) checkFormat(format, "input");
   return job;
 }

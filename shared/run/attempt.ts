@@ -75,7 +75,7 @@ export class Attempt {
 
   /** Parts in the last stage; in any other, records for the next. */
   async openSink(): Promise<Sink> {
-    const { plan, task } = this.options;
+    const { plan, task, tempDir } = this.options;
     const prefix = `${this.records.data(this.stage)}/records/${this.dataName}`;
     const count = (counter: "escapedFormulas"): void => {
       this.counters[counter]++;
@@ -83,7 +83,7 @@ export class Attempt {
     this.sink =
       this.stage < plan.stages.length - 1
         ? new HandedOnSink(this.store, prefix, Math.max(MB, plan.splitSize))
-        : await openParts(this.store, plan.request.output, partName(task), this.job.output ?? text(), count);
+        : await openParts(this.store, plan.request.output, partName(task), this.job.output ?? text(), count, tempDir);
     return this.sink;
   }
 

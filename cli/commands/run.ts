@@ -1,0 +1,66 @@
+import { createReadStream } from "node:fs";
+import { mkdtemp, rm } from "node:fs/promises";
+import { constants, tmpdir } from "node:os";
+import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { Command } from "commander";
+import { UsageError } from "../../shared/api/errors.ts";
+import { runLocal } from "../../shared/client/local.ts";
+import type { Summary } from "../../shared/run/summary.ts";
+import { paramsAndSettings, parseNumber, type RunFlags, withRunOptions } from "../run-options.ts";
+
+interface Flags extends RunFlags {
+  readonly output: string;
+  readonly workers?: number;
+  readonly json?: boolean;
+}
+
+export function runCommand(): Command {
+  const command = new Command("run")
+    .description("run a job on this machine")
+    .argument("<job>", "a .ts or .js file, or an example's name")
+    .argument("<input...>", "files, folders, globs or s3:// URLs; name=path binds a named input")
+    .requiredOption("-o, --output <folder>", "a folder or an s3:// URL; - prints the result")
+    .option("--workers <count>", "tasks at once (default: the number of cores)", parseNumber);
+  return withRunOptions(command)
+    .option("--overwrite", "replace an earlier run's result, once the new one is complete")
+    .option("--json", "print the run's summary")
+    .action(run);
+}
+
+async function run(job: string, inputs: string[], flags: Flags): Promise<void> {
+  const printing = flags.output === "-";
+  if (printing && flags.json) throw new UsageError("-o - and --json both need standard output. Give -o a folder.");
+  const signal = interruption();
+  const output = printing ? await mkdtemp(join(tmpdir(), "fanfold-output-")) : flags.output;
+  try {
+    const request = { job, inputs, output, ...paramsAndSettings(flags) };
+    const summary = await runLocal(request, { workers: flags.workers, signal });
+    if (printing) await printParts(summary, signal);
+    if (flags.json) console.log(JSON.stringify(summary, null, 2));
+    console.error(`${summary.counters.outputRecords} records in ${summary.seconds} s`);
+  } catch (error) {
+    if (!signal.aborted) throw error;
+    console.error("Stopped. Nothing was written.");
+    process.exitCode = 128 + constants.signals[signal.reason as NodeJS.Signals];
+  } finally {
+    if (printing) await rm(output, { recursive: true, force: true });
+  }
+}
+
+/** The first Ctrl-C lets the run clean up. A second one ends the process at once. */
+function interruption(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(name, () => controller.abort(name));
+  return controller.signal;
+}
+
+async function printParts({ output, files }: Summary, signal: AbortSignal): Promise<void> {
+  async function* bytes(): AsyncGenerator<Buffer> {
+    for (const { name } of files) if (!name.startsWith("_rejected/")) yield* createReadStream(join(output, name));
+  }
+  await pipeline(bytes, process.stdout, { end: false, signal }).catch((error: NodeJS.ErrnoException) => {
+    // A reader such as `head` has seen enough.
+    if (error.code !== "EPIPE") throw error;
+  });
+}

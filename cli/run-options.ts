@@ -1,0 +1,45 @@
+import { type Command, InvalidArgumentError } from "commander";
+import type { RequestSettings } from "../shared/api/settings.ts";
+import type { RunRequest } from "../shared/run/request.ts";
+
+/** The flags that every command which runs or plans a job takes. */
+export interface RunFlags extends RequestSettings {
+  readonly param?: Record<string, string>;
+}
+
+export function withRunOptions(command: Command): Command {
+  return command
+    .option("--param <name=value>", "a value for ctx.params; may be repeated", addParam)
+    .option("--reducers <count>", "partitions of the last stage; 0 is map-only", parseNumber)
+    .option("--no-combine", "turn off the combiner and map-side aggregation")
+    .option("--split-size <size>", "input for each map task, such as 64MB")
+    .option("--sort-buffer <size>", "memory for sorting, in each task (default 100MB)")
+    .option("--spill-threshold <share>", "how full the sort buffer is when it spills (default 0.8)", parseNumber)
+    .option("--merge-factor <count>", "sorted runs merged at once (default 64)", parseNumber)
+    .option("--compress-shuffle <codec>", "gzip or none (default none)")
+    .option("--max-bad-records <count>", "bad records to set aside before failing (default 0)", parseNumber);
+}
+
+/** The values are checked with the rest of the request. */
+export function paramsAndSettings(flags: RunFlags): Pick<RunRequest, "params" | "settings"> {
+  const { reducers, combine, splitSize, sortBuffer, spillThreshold, mergeFactor } = flags;
+  const { compressShuffle, maxBadRecords, overwrite } = flags;
+  return {
+    params: flags.param,
+    settings: {
+      ...{ reducers, combine, splitSize, sortBuffer, spillThreshold, mergeFactor },
+      ...{ compressShuffle, maxBadRecords, overwrite },
+    },
+  };
+}
+
+export function parseNumber(given: string): number {
+  if (given.trim() === "" || Number.isNaN(Number(given))) throw new InvalidArgumentError("It must be a number.");
+  return Number(given);
+}
+
+function addParam(given: string, params: Record<string, string> = {}): Record<string, string> {
+  const at = given.indexOf("=");
+  if (at < 1) throw new InvalidArgumentError("Write it as name=value.");
+  return { ...params, [given.slice(0, at)]: given.slice(at + 1) };
+}

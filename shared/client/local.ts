@@ -1,0 +1,122 @@
+import { randomBytes } from "node:crypto";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { availableParallelism, tmpdir } from "node:os";
+import { basename, extname, join, resolve } from "node:path";
+import pMap from "p-map";
+import { messageOf, RunError } from "../api/errors.ts";
+import { wholeNumber } from "../api/settings.ts";
+import { validate } from "../api/validate.ts";
+import type { Step } from "../run/coordinate.ts";
+import { failRun, failureOf } from "../run/fail.ts";
+import { RunRecords } from "../run/records.ts";
+import { parseRequest, type RunRequest } from "../run/request.ts";
+import type { Summary } from "../run/summary.ts";
+import type { TaskRef, Wave } from "../run/task-spec.ts";
+import { AnyStore } from "../store/any-store.ts";
+import { isLocalFile } from "../store/store.ts";
+import { bundleJobAsync } from "./bundle.ts";
+import { jobFile } from "./job-file.ts";
+import { type Call, Pool } from "./pool.ts";
+import type { RunProgress } from "./progress.ts";
+
+export interface LocalOptions {
+  /** How many tasks run at once. @default the number of cores */
+  readonly workers?: number;
+  /** Stops the run, and removes all that it has written. */
+  readonly signal?: AbortSignal;
+  readonly onProgress?: (progress: RunProgress) => void;
+}
+
+const ATTEMPTS = 3;
+
+/** Runs a job on worker threads. The request's `job` is a file or an example's name. */
+export async function runLocal(given: RunRequest, options: LocalOptions = {}): Promise<Summary> {
+  const request = parseRequest(given);
+  const workers = validate(wholeNumber(1, 1024), options.workers ?? availableParallelism(), "The number of workers");
+  const file = jobFile(request.job);
+  const output = isLocalFile(request.output) ? resolve(request.output) : request.output;
+
+  const tempDir = await mkdtemp(join(tmpdir(), "fanfold-"));
+  const bundleFile = join(tempDir, "job.cjs");
+  const pool = new Pool({ bundleFile, tempDir });
+  try {
+    const id = `${new Date().toISOString().replace(/[-:]|\.\d+/g, "")}-${randomBytes(5).toString("hex")}`;
+    const records = new RunRecords(new AnyStore(), join(tempDir, id));
+    await records.submit({ ...request, job: basename(file, extname(file)), output });
+    await writeFile(bundleFile, await bundleJobAsync(file));
+    await new Driver(records, pool, { ...options, workers }).run(output);
+    return (await records.outcome.need()).summary;
+  } finally {
+    await pool.stop();
+    await rm(tempDir, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+/** Does locally what the state machine does on AWS. */
+class Driver {
+  private readonly records: RunRecords;
+  private readonly pool: Pool;
+  private readonly options: LocalOptions & { readonly workers: number };
+
+  constructor(records: RunRecords, pool: Pool, options: Driver["options"]) {
+    this.records = records;
+    this.pool = pool;
+    this.options = options;
+  }
+
+  async run(output: string): Promise<void> {
+    const { run, store } = this.records;
+    // A request that is refused leaves the output alone.
+    let step = await this.retried<Step>({ run });
+    try {
+      while (step.phase !== "done") {
+        await this.runWave(step);
+        step = await this.retried<Step>({ run, previousWave: step.id });
+      }
+    } catch (error) {
+      await this.pool.stop();
+      await store.abandon(output);
+      // On a full disk even the note may not fit, and the first error is the one to tell.
+      if (!this.options.signal?.aborted) await failRun(store, run, failureOf(error)).catch(() => {});
+      throw error;
+    }
+  }
+
+  /** Throws once a task fails for good. Only tasks are ever interrupted: the coordinator may be publishing. */
+  private async runWave(wave: Wave): Promise<void> {
+    const { store, progress } = this.records;
+    const { workers, signal, onProgress } = this.options;
+    const refs: TaskRef[] = JSON.parse(String(await store.get(wave.tasks)));
+    const { stages, total } = await progress.need();
+    let done = total - refs.length;
+    const report = (): void => onProgress?.({ stage: wave.stage, stages, phase: wave.phase, done, total });
+    let over = false;
+    const runOne = async (ref: TaskRef): Promise<void> => {
+      await this.retried(ref, () => over).catch((error: unknown) => {
+        const { message, ...place } = failureOf(error);
+        throw new RunError(message, { ...place, task: ref.task }, error);
+      });
+      done++;
+      report();
+    };
+    report();
+    try {
+      await pMap(refs, runOne, { concurrency: workers, signal });
+    } finally {
+      over = true;
+    }
+  }
+
+  private async retried<Result>(call: Call, giveUp?: () => boolean): Promise<Result> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.pool.call<Result>(call);
+      } catch (error) {
+        if (error instanceof RunError || giveUp?.()) throw error;
+        if (attempt < ATTEMPTS) continue;
+        const who = "task" in call ? `The task ${call.task}` : "The coordinator";
+        throw new RunError(`${who} failed ${ATTEMPTS} times. The last time, ${messageOf(error)}`, {}, error);
+      }
+    }
+  }
+}

@@ -1,0 +1,75 @@
+import { join } from "node:path";
+import { Worker } from "node:worker_threads";
+import { messageOf, RunError, UsageError } from "../api/errors.ts";
+import type { Failure } from "../run/records.ts";
+import type { TaskRef } from "../run/task-spec.ts";
+import { PACKAGE_ROOT } from "./bundle.ts";
+
+export interface WorkerSetup {
+  readonly bundleFile: string;
+  readonly tempDir: string;
+}
+
+export type Call = TaskRef | { readonly run: string; readonly previousWave?: string };
+export type Reply = { readonly result: unknown } | { readonly failure: Failure; readonly name: string };
+
+/** Worker threads, started as calls need them. The caller bounds how many calls run at once. */
+export class Pool {
+  private readonly setup: WorkerSetup;
+  private readonly all = new Set<Worker>();
+  private readonly idle = new Set<Worker>();
+
+  constructor(setup: WorkerSetup) {
+    this.setup = setup;
+    // The first one loads while the job is being bundled.
+    this.idle.add(this.start());
+  }
+
+  /** Rejects with a `RunError` as the call did, or with a plain `Error` for what may pass, such as a worker's death. */
+  async call<Result>(call: Call): Promise<Result> {
+    const [worker = this.start()] = this.idle;
+    this.idle.delete(worker);
+    const reply = await replyOf(worker, call);
+    this.idle.add(worker);
+    if ("result" in reply) return reply.result as Result;
+    const { message, ...place } = reply.failure;
+    if (reply.name === "Error") throw new Error(message);
+    throw reply.name === "UsageError" ? new UsageError(message, place) : new RunError(message, place);
+  }
+
+  /** Ends every worker, in the middle of a call if need be. */
+  async stop(): Promise<void> {
+    await Promise.all([...this.all].map((worker) => worker.terminate()));
+  }
+
+  private start(): Worker {
+    const worker = new Worker(join(PACKAGE_ROOT, "dist/worker.cjs"), {
+      workerData: this.setup,
+      execArgv: [],
+      stdout: true,
+    });
+    // Standard output is for results, so what a job logs goes to standard error.
+    worker.stdout.on("data", (chunk: Buffer) => process.stderr.write(chunk));
+    // A worker that dies while idle is only forgotten.
+    worker.on("error", () => this.idle.delete(worker));
+    worker.on("exit", () => {
+      this.all.delete(worker);
+      this.idle.delete(worker);
+    });
+    this.all.add(worker);
+    return worker;
+  }
+}
+
+function replyOf(worker: Worker, call: Call): Promise<Reply> {
+  return new Promise((resolve, reject) => {
+    const onError = (error: unknown): void => reject(new Error(`its worker died: ${messageOf(error)}`));
+    const onExit = (code: number): void => reject(new Error(`its worker exited with code ${code}`));
+    worker.once("error", onError).once("exit", onExit);
+    worker.once("message", (reply: Reply) => {
+      worker.off("error", onError).off("exit", onExit);
+      resolve(reply);
+    });
+    worker.postMessage(call);
+  });
+}
