@@ -3,6 +3,7 @@ import { build } from "esbuild";
 await build({
   entryPoints: {
     index: "shared/api/index.ts",
+    cli: "cli/main.ts",
     cdk: "infra/index.ts",
   },
   outdir: "dist",
@@ -24,4 +25,15 @@ await build({
   platform: "node",
   target: "node20",
   mainFields: ["module", "main"],
+});
+
+// One CommonJS file starts fastest, and V8 treats its top-level functions as constants, which the hot loops gain from.
+await build({
+  entryPoints: ["shared/client/worker.ts"],
+  outfile: "dist/worker.cjs",
+  bundle: true,
+  format: "cjs",
+  platform: "node",
+  target: "node20",
+  external: ["@aws-sdk/*", "hyparquet", "hyparquet-compressors", "papaparse", "picomatch", "tinyglobby"],
 });

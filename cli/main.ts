@@ -4,9 +4,7 @@ import manifest from "../package.json" with { type: "json" };
 import { messageOf, RunError, UsageError } from "../shared/api/errors.ts";
 import { runCommand } from "./commands/run.ts";
 
-const commands: Command[] = [
-  runCommand(),
-];
+const commands: Command[] = [runCommand()];
 
 const program = new Command("fanfold")
   .description("MapReduce with no cluster: on this machine, or on Step Functions, Lambda and S3")

@@ -45,7 +45,10 @@ export async function publish(records: RunRecords, outcome: Outcome): Promise<vo
     await pMap(staged, ({ name, ticket }) => store.publish(`${output}/${name}`, ticket), { concurrency: FAN_OUT });
     const names = new Set(staged.map((file) => file.name));
     const outdated = replaced?.files.filter((name) => !names.has(name)) ?? [];
-    await store.remove([...outdated, FAILED].map((name) => `${output}/${name}`), output);
+    await store.remove(
+      [...outdated, FAILED].map((name) => `${output}/${name}`),
+      output,
+    );
     await store.abandon(output);
     await store.putIfAbsent(success, Buffer.alloc(0));
   }
