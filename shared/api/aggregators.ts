@@ -1,5 +1,5 @@
 import { addExactly, EMPTY_SUM, type ExactSum, mergeSums, rounded } from "./exact-sum.ts";
-import type { Key } from "./job.ts";
+import type { AnyAggregator, Key } from "./job.ts";
 import { checkKey, compareKeys } from "./key-order.ts";
 import { LIMITS, MB } from "./limits.ts";
 
@@ -15,14 +15,27 @@ export interface Aggregator<V, S, R> {
   result(state: S): R;
 }
 
+/** What an `add` adds to an `ExactSum`. The engine does that faster by itself, and a job's bundle can only tell it so. */
+export type Adds = "value" | "one";
+
+export function addsOf({ add }: AnyAggregator): Adds | undefined {
+  return (add as { fanfoldAdds?: Adds }).fanfoldAdds;
+}
+
+function marked<Add extends object>(fanfoldAdds: Adds, add: Add): Add {
+  return Object.assign(add, { fanfoldAdds });
+}
+
 /** Adds numbers exactly and rounds once, so the order of the values makes no difference. Or adds bigints. */
 export function sum<V extends number | bigint = number>(): Aggregator<V, ExactSum, V> {
-  return { start: () => EMPTY_SUM, add: addExactly, merge: mergeSums, result: (state) => rounded(state) as V };
+  const add = marked("value", (state: ExactSum, value: V) => addExactly(state, value));
+  return { start: () => EMPTY_SUM, add, merge: mergeSums, result: (state) => rounded(state) as V };
 }
 
 /** How many values there are, whatever they are. */
 export function count(): Aggregator<unknown, number, number> {
-  return { start: () => 0, add: (state) => state + 1, merge: (a, b) => a + b, result: (state) => state };
+  const add = marked("one", (state: number) => state + 1);
+  return { start: () => 0, add, merge: (a, b) => a + b, result: (state) => state };
 }
 
 /** The exact sum divided by the count. */

@@ -8,10 +8,7 @@ export type ExactSum = number | number[] | bigint;
 export const EMPTY_SUM = -0;
 
 export function addExactly(sum: ExactSum, value: number | bigint): ExactSum {
-  if (typeof sum === "number" && typeof value === "number") {
-    const total = sum + value;
-    if (total - sum === value && total - value === sum) return total;
-  }
+  if (typeof sum === "number" && typeof value === "number" && roundingError(sum, value) === 0) return sum + value;
   return addInexact(sum, value);
 }
 
@@ -28,16 +25,21 @@ function addInexact(sum: ExactSum, value: number | bigint): ExactSum {
   throw new Error(`sum() and mean() take finite numbers, not ${given}. Convert the value in map, or skip the record.`);
 }
 
+/** Exactly what `a + b` loses by rounding (Knuth's two-sum). */
+export function roundingError(a: number, b: number): number {
+  const total = a + b;
+  const share = total - a;
+  return a - (total - share) + (b - share);
+}
+
 function grow(partials: number[], value: number): number[] {
   let kept = 0;
   let carried = value;
   for (let i = 0; i < partials.length; i++) {
     const partial = partials[i]!;
-    const total = carried + partial;
-    const share = total - carried;
-    const error = carried - (total - share) + (partial - share);
+    const error = roundingError(carried, partial);
     if (error !== 0) partials[kept++] = error;
-    carried = total;
+    carried += partial;
   }
   if (!Number.isFinite(carried))
     throw new Error("the sum is too large for a number. Scale the values, or use bigints.");
@@ -48,7 +50,10 @@ function grow(partials: number[], value: number): number[] {
 
 export function mergeSums(a: ExactSum, b: ExactSum): ExactSum {
   if (Object.is(b, EMPTY_SUM)) return a;
-  return typeof b === "object" ? b.reduce<ExactSum>(addExactly, a) : addExactly(a, b);
+  if (typeof b !== "object") return addExactly(a, b);
+  let sum = a;
+  for (let i = 0; i < b.length; i++) sum = addExactly(sum, b[i]!);
+  return sum;
 }
 
 /** The nearest number to the sum, ties to even. */

@@ -11,6 +11,10 @@ export class Span {
   view: DataView;
   /** Where the next byte is read or written. */
   at = 0;
+  /** Set this if the bytes change only through `point`: strings can then be cut from a window decoded at once. */
+  settled = false;
+  private window = "";
+  private windowAt = 0;
 
   constructor(bytes: Buffer) {
     this.bytes = bytes as Bytes;
@@ -25,6 +29,17 @@ export class Span {
     this.bytes = bytes as Bytes;
     this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     this.at = 0;
+    this.window = "";
+  }
+
+  /** The string of some ASCII bytes. */
+  ascii(start: number, end: number): string {
+    if (!this.settled) return asciiAt(this.bytes, start, end);
+    if (start < this.windowAt || end > this.windowAt + this.window.length) {
+      this.window = this.bytes.latin1Slice(start, Math.max(end, Math.min(start + WINDOW_BYTES, this.bytes.length)));
+      this.windowAt = start;
+    }
+    return this.window.slice(start - this.windowAt, end - this.windowAt);
   }
 
   /** Makes room to write `size` more bytes. It may replace `bytes` and `view`. */
@@ -73,6 +88,18 @@ export class Span {
 /** Below this, a loop is faster than a call into Node. */
 const NATIVE_COPY_BYTES = 256;
 
+/** Large enough to spread the cost of that call, and small because a string that the job keeps holds its window. */
+const WINDOW_BYTES = 1024;
+
+const CODES = Array.from({ length: 13 }, (_, length) => new Array<number>(length).fill(0));
+
+function asciiAt(bytes: Bytes, start: number, end: number): string {
+  if (end - start >= CODES.length) return bytes.latin1Slice(start, end);
+  const codes = CODES[end - start]!;
+  for (let i = 0; i < codes.length; i++) codes[i] = bytes[start + i]!;
+  return String.fromCharCode.apply(null, codes);
+}
+
 export function compareBytes(a: Span, aStart: number, aEnd: number, b: Span, bStart: number, bEnd: number): number {
   const shared = Math.min(aEnd - aStart, bEnd - bStart);
   let i = 0;
@@ -93,14 +120,4 @@ export function prefixAt(span: Span, at: number, end: number): number {
   return prefix;
 }
 
-const SIGN = 1 << 31;
-
-const CODES = Array.from({ length: 13 }, (_, length) => new Array<number>(length).fill(0));
-
-/** Short strings are built here, for the same reason. */
-export function asciiAt(bytes: Bytes, start: number, end: number): string {
-  const codes = CODES[end - start];
-  if (codes === undefined) return bytes.latin1Slice(start, end);
-  for (let i = 0; i < codes.length; i++) codes[i] = bytes[start + i]!;
-  return String.fromCharCode.apply(null, codes);
-}
+export const SIGN = 1 << 31;

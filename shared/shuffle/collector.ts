@@ -11,19 +11,24 @@ import { writeLimitedValue } from "./values.ts";
 export interface Collector {
   /** Returns whether it is time to spill. A pair that throws leaves no trace. */
   add(key: Key, value: unknown): boolean;
+  /** Puts whatever is pending in the buffer, ahead of its sorting. */
+  finish(): Collected;
   /** One partition, combined, once the buffer has been sorted. */
   blocks(partition: number): Blocks;
-  /** About how many bytes the blocks will take. */
-  size(): number;
-  /** Adds to the counters what has been collected, when it is complete. */
-  count(): void;
   clear(): void;
+}
+
+export interface Collected {
+  readonly pairs: number;
+  /** Of the keys and values as emitted. */
+  readonly pairBytes: number;
+  /** About what the blocks will take. */
+  readonly bytes: number;
 }
 
 /** Keeps every pair as a record. */
 export class PairCollector implements Collector {
   private readonly buffer: SortBuffer;
-  private readonly capacity: number;
   private readonly keys: KeyWriter;
   private readonly partitioner: Partitioner;
   private readonly combiner: Combiner | undefined;
@@ -32,7 +37,6 @@ export class PairCollector implements Collector {
 
   constructor(shuffle: Shuffle, buffer: SortBuffer, combiner: Combiner | undefined) {
     this.buffer = buffer;
-    this.capacity = buffer.capacity;
     this.keys = new KeyWriter(shuffle.job);
     this.partitioner = partitionerOf(shuffle);
     this.combiner = combiner;
@@ -50,7 +54,7 @@ export class PairCollector implements Collector {
     this.pairBytes += records.at - keyAt;
     endRecord(records, start, valueAt);
     buffer.add(partition);
-    return buffer.bytes >= this.capacity;
+    return buffer.bytes >= buffer.capacity;
   }
 
   blocks(partition: number): Blocks {
@@ -58,13 +62,8 @@ export class PairCollector implements Collector {
     return this.combiner ? combinedBlocks([sorted], this.combiner, this.counters, "combine") : sorted;
   }
 
-  size(): number {
-    return this.buffer.end;
-  }
-
-  count(): void {
-    this.counters.mapOutputRecords += this.buffer.count;
-    this.counters.mapOutputBytes += this.pairBytes;
+  finish(): Collected {
+    return { pairs: this.buffer.count, pairBytes: this.pairBytes, bytes: this.buffer.end };
   }
 
   clear(): void {

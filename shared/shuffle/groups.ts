@@ -67,12 +67,19 @@ export class Groups {
     while (this.nextRecord());
   }
 
+  /** Ask before reading the group's records. */
   key(): Key {
-    if (this.decoded === undefined) this.decoded = this.freshKey();
-    return this.decoded;
+    return this.decoded ?? this.recordKey();
   }
 
-  /** The key as it was emitted, whatever job code has done to its copy. */
+  /** The current record's whole key. */
+  recordKey(): Key {
+    const { block, keyAt } = this.merge.cursor;
+    block.at = keyAt;
+    return readKey(block, WHOLE_KEY);
+  }
+
+  /** The group's key at any time, whatever job code has done to its copy. */
   freshKey(): Key {
     this.encodedKey.at = 0;
     return readKey(this.encodedKey, this.elements);

@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
 import type { Key, Scalar } from "../api/job.ts";
-import { asciiAt, type Span } from "./bytes.ts";
+import type { Span } from "./bytes.ts";
 import { ESCAPE, Tag } from "./keys.ts";
 
 /** 0xff for the tag of a descending element, else 0: XOR with it gives the ascending bytes. */
@@ -59,7 +59,7 @@ function readString(from: Span, mask: number): string {
     if (byte === ESCAPE || byte >= 0x80) plain = false;
   }
   from.at = end + 1;
-  if (plain) return asciiAt(bytes, start, end);
+  if (plain) return from.ascii(start, end);
   const text = Buffer.allocUnsafe(end - start);
   let size = 0;
   for (let at = start; at < end; at++) {

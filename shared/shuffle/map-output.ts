@@ -1,5 +1,5 @@
+import { addsOf } from "../api/aggregators.ts";
 import type { Key } from "../api/job.ts";
-import { AggregateTable } from "./aggregate-table.ts";
 import { type Collector, PairCollector } from "./collector.ts";
 import { aggregatorOf, type Combiner, combinedBlocks, combinerOf } from "./combine.ts";
 import { mergedBlocks } from "./merge.ts";
@@ -8,6 +8,8 @@ import { writeSegment } from "./segment.ts";
 import type { Shuffle } from "./shuffle.ts";
 import { SortBuffer } from "./sort-buffer.ts";
 import { mergeDown, type SortedRun, spillRun } from "./sorted-runs.ts";
+import { StateCollector } from "./state-collector.ts";
+import { SumCollector } from "./sum-collector.ts";
 
 /** Turns a map task's pairs into one sorted segment for each partition, in bounded memory. */
 export class MapOutput {
@@ -26,9 +28,10 @@ export class MapOutput {
     this.shuffle = shuffle;
     this.buffer = buffer;
     this.combiner = settings.combine ? combinerOf(job) : undefined;
-    this.collector = aggregator
-      ? new AggregateTable(shuffle, buffer, aggregator)
-      : new PairCollector(shuffle, buffer, this.combiner);
+    const adds = aggregator && addsOf(aggregator);
+    if (adds) this.collector = new SumCollector(shuffle, buffer, adds);
+    else if (aggregator) this.collector = new StateCollector(shuffle, buffer, aggregator);
+    else this.collector = new PairCollector(shuffle, buffer, this.combiner);
   }
 
   readonly emit = (key: unknown, value: unknown): void => {
@@ -42,10 +45,8 @@ export class MapOutput {
     this.refusal = tooLate();
     const { collector, shuffle } = this;
     // What is still in the buffer is merged from there.
-    if (this.buffer!.count > 0) {
-      this.sort();
-      this.runs.push({ bytes: collector.size(), blocks: (partition) => collector.blocks(partition), discard() {} });
-    }
+    const bytes = this.sort();
+    if (bytes > 0) this.runs.push({ bytes, blocks: (partition) => collector.blocks(partition), discard() {} });
     this.runs = mergeDown(shuffle, this.runs, shuffle.reducers, (sources) => this.merge(sources));
     return this.runs.reduce((total, run) => total + run.bytes, 0);
   }
@@ -67,9 +68,18 @@ export class MapOutput {
     for (const run of this.runs.splice(0)) run.discard();
   }
 
-  private sort(): void {
-    this.collector.count();
-    this.buffer!.sort(this.shuffle.reducers);
+  /** Returns about how many bytes the buffer's blocks will take. */
+  private sort(): number {
+    const { counters, reducers } = this.shuffle;
+    const { pairs, pairBytes, bytes } = this.collector.finish();
+    counters.mapOutputRecords += pairs;
+    counters.mapOutputBytes += pairBytes;
+    if (!(this.collector instanceof PairCollector)) {
+      counters.combineInputRecords += pairs;
+      counters.combineOutputRecords += this.buffer!.count;
+    }
+    this.buffer!.sort(reducers);
+    return bytes;
   }
 
   private spill(): void {

@@ -67,6 +67,7 @@ export class Cursor {
   private readonly blocks: Iterator<Buffer>;
 
   constructor(blocks: Blocks) {
+    this.block.settled = true;
     this.blocks = blocks[Symbol.iterator]();
   }
 

@@ -3,7 +3,7 @@ import type { Store } from "../store/store.ts";
 import { addValues, aggregatorOf, mergeStates } from "./combine.ts";
 import { fetchSegments } from "./fetch.ts";
 import { Groups } from "./groups.ts";
-import { describeKey, readKey, WHOLE_KEY } from "./key-reader.ts";
+import { describeKey } from "./key-reader.ts";
 import { mergedBlocks } from "./merge.ts";
 import type { SegmentRange } from "./segment.ts";
 import type { Shuffle } from "./shuffle.ts";
@@ -59,14 +59,12 @@ export class ReduceInput {
     const { groups } = this;
     if (this.aggregator || this.shuffle.job.combine) {
       if (!this.nextGroup()) return false;
-      this.key = groups.freshKey();
+      this.key = groups.key();
       this.value = this.fold();
       return true;
     }
     while (!groups.nextRecord()) if (!this.nextGroup()) return false;
-    const { block, keyAt } = groups.merge.cursor;
-    block.at = keyAt;
-    this.key = readKey(block, WHOLE_KEY);
+    this.key = groups.recordKey();
     this.value = groups.value();
     return true;
   }

@@ -1,4 +1,4 @@
-import { asciiAt, type Span } from "./bytes.ts";
+import type { Span } from "./bytes.ts";
 import { ValueTag as Tag } from "./value-tags.ts";
 
 /** Reads the value at `from.at` and moves past it. The value shares no memory with the bytes. */
@@ -8,7 +8,7 @@ export function readValue(from: Span): unknown {
   const { at } = from;
   if (tag >= Tag.shortAscii) {
     from.at = at + tag - Tag.shortAscii;
-    return asciiAt(bytes, at, from.at);
+    return from.ascii(at, from.at);
   }
   if (tag >= Tag.smallInteger) return tag - Tag.smallInteger;
   if (tag === Tag.int32) {

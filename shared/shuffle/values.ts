@@ -15,6 +15,27 @@ export function decodeValue(bytes: Uint8Array): unknown {
 
 const scratch = Span.allocate(1024);
 
+/** Checks and copies values by encoding them. */
+export class ValueCopier {
+  /** The encoded size of the last value that was copied. */
+  bytes = 0;
+  private readonly encoded = Span.allocate(256);
+
+  measure(value: unknown): number {
+    if (typeof value === "number") return encodedNumberBytes(value);
+    this.encoded.at = 0;
+    writeLimitedValue(this.encoded, value);
+    return this.encoded.at;
+  }
+
+  copy(value: unknown): unknown {
+    this.bytes = this.measure(value);
+    if (typeof value === "number") return value;
+    this.encoded.at = 0;
+    return readValue(this.encoded);
+  }
+}
+
 /** For the job's values. An aggregator's state is exempt: it has limits of its own. */
 export function writeLimitedValue(out: Span, value: unknown): void {
   const start = out.at;
@@ -37,7 +58,7 @@ export function writeValue(out: Span, value: unknown, depth: number): void {
   } else throw cannotCross(`a ${typeof value}`);
 }
 
-export function encodedNumberBytes(value: number): number {
+function encodedNumberBytes(value: number): number {
   if ((value | 0) !== value || (value === 0 && 1 / value < 0)) return 9;
   return value >= 0 && value <= MAX_INLINE ? 1 : 5;
 }
@@ -53,7 +74,7 @@ function writeNumber(out: Span, value: number): void {
 }
 
 /** From this length on, Node copies a string faster than a loop does. */
-const NATIVE_WRITE_LENGTH = 24;
+const NATIVE_WRITE_LENGTH = 32;
 
 function writeString(out: Span, text: string): void {
   const { length } = text;
