@@ -5,6 +5,7 @@ await build({
     index: "shared/api/index.ts",
     cli: "cli/main.ts",
     cdk: "infra/index.ts",
+    client: "shared/client/index.ts",
   },
   outdir: "dist",
   bundle: true,

@@ -2,9 +2,28 @@
 import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { messageOf, RunError, UsageError } from "../shared/api/errors.ts";
+import { cancelCommand } from "./commands/cancel.ts";
+import { fetchCommand } from "./commands/fetch.ts";
+import { initCommand } from "./commands/init.ts";
+import { listCommand } from "./commands/list.ts";
+import { logsCommand } from "./commands/logs.ts";
+import { resumeCommand } from "./commands/resume.ts";
 import { runCommand } from "./commands/run.ts";
+import { statusCommand } from "./commands/status.ts";
+import { submitCommand } from "./commands/submit.ts";
+import { printableLines } from "./terminal.ts";
 
-const commands: Command[] = [runCommand()];
+const commands: Command[] = [
+  runCommand(),
+  submitCommand(),
+  listCommand(),
+  statusCommand(),
+  logsCommand(),
+  fetchCommand(),
+  cancelCommand(),
+  resumeCommand(),
+  initCommand(),
+];
 
 const program = new Command("fanfold")
   .description("MapReduce with no cluster: on this machine, or on Step Functions, Lambda and S3")
@@ -19,7 +38,7 @@ function fail(error: unknown): void {
     return;
   }
   const frames = error instanceof RunError ? error.place.jobStack?.replace(/^/gm, "    ") : undefined;
-  console.error([`error: ${messageOf(error)}`, frames].filter(Boolean).join("\n"));
+  console.error(printableLines([`error: ${messageOf(error)}`, frames].filter(Boolean).join("\n")));
   process.exitCode = error instanceof UsageError ? 2 : 1;
 }
 

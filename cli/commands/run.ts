@@ -7,7 +7,10 @@ import { Command } from "commander";
 import { UsageError } from "../../shared/api/errors.ts";
 import { runLocal } from "../../shared/client/local.ts";
 import type { Summary } from "../../shared/run/summary.ts";
+import { withProgress } from "../progress.ts";
 import { paramsAndSettings, parseNumber, type RunFlags, withRunOptions } from "../run-options.ts";
+import { formatSummary } from "../summary.ts";
+import { printJson } from "../terminal.ts";
 
 interface Flags extends RunFlags {
   readonly output: string;
@@ -35,10 +38,12 @@ async function run(job: string, inputs: string[], flags: Flags): Promise<void> {
   const output = printing ? await mkdtemp(join(tmpdir(), "fanfold-output-")) : flags.output;
   try {
     const request = { job, inputs, output, ...paramsAndSettings(flags) };
-    const summary = await runLocal(request, { workers: flags.workers, signal });
+    const summary = await withProgress(({ onProgress }) =>
+      runLocal(request, { workers: flags.workers, signal, onProgress }),
+    );
     if (printing) await printParts(summary, signal);
-    if (flags.json) console.log(JSON.stringify(summary, null, 2));
-    console.error(`${summary.counters.outputRecords} records in ${summary.seconds} s`);
+    if (flags.json) printJson(summary);
+    console.error(formatSummary(summary, !printing));
   } catch (error) {
     if (!signal.aborted) throw error;
     console.error("Stopped. Nothing was written.");

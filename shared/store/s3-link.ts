@@ -33,6 +33,11 @@ export function locate(path: string): { Bucket: string; Key: string } {
   return { Bucket, Key: key.join("/") };
 }
 
+/** A key as a listing gives it when asked for `EncodingType: "url"`. */
+export function listedKey(key: string, encodingType: string | undefined): string {
+  return encodingType === "url" ? decodeURIComponent(key.replaceAll("+", " ")) : key;
+}
+
 /** Waits before a retry that the SDK does not make itself, or throws `error` when there have been enough. */
 export async function backOff(failures: number, error: unknown): Promise<void> {
   if (failures > MAX_RETRIES) throw error;

@@ -9,7 +9,7 @@ import pMap from "p-map";
 import { RunError } from "../api/errors.ts";
 import { Download, versionOf } from "./s3-download.ts";
 import { explainS3Error, statusOf, unlessMissing } from "./s3-errors.ts";
-import { backOff, createS3Client, locate, S3Link } from "./s3-link.ts";
+import { backOff, createS3Client, listedKey, locate, S3Link } from "./s3-link.ts";
 import { DEFAULT_UPLOAD_MEMORY } from "./s3-parts.ts";
 import { abortUpload, completeUpload, putObject, Upload } from "./s3-upload.ts";
 import type { Entry, Range, Requests, Store, Writer } from "./store.ts";
@@ -51,7 +51,7 @@ export class S3Store implements Store {
       const command = new ListObjectsV2Command({ Bucket, Prefix, ContinuationToken, EncodingType: "url" });
       const page = await this.#link.send(folder, "writes", command);
       for (const { Key, Size, ETag } of page.Contents ?? []) {
-        const key = page.EncodingType === "url" ? decodeURIComponent(Key!.replaceAll("+", " ")) : Key!;
+        const key = listedKey(Key!, page.EncodingType);
         const folderMarker = key.endsWith("/") && Size === 0;
         if (!folderMarker) yield { path: `s3://${Bucket}/${key}`, size: Size!, version: versionOf(ETag) };
       }

@@ -1,0 +1,14 @@
+import { Command } from "commander";
+import { deploymentOf, type StackFlags, withStackOptions } from "../stack-options.ts";
+
+export function cancelCommand(): Command {
+  const command = new Command("cancel")
+    .description("stop a deployed run, keeping the tasks that it has finished")
+    .argument("<run>", "its id");
+  return withStackOptions(command).action(cancel);
+}
+
+async function cancel(id: string, flags: StackFlags): Promise<void> {
+  await (await deploymentOf(flags)).cancel(id);
+  console.error(`Cancelled. To go on with it: fanfold resume ${id}`);
+}

@@ -1,0 +1,18 @@
+import { Command } from "commander";
+import { announce } from "../follow.ts";
+import { deploymentOf, type StackFlags, withStackOptions } from "../stack-options.ts";
+
+export function resumeCommand(): Command {
+  const command = new Command("resume")
+    .description("do what is left of a deployed run that failed or was cancelled")
+    .argument("<run>", "its id")
+    .option("--wait", "follow the run to its end")
+    .option("--json", "print the id as JSON, or with --wait the run's summary");
+  return withStackOptions(command).action(resume);
+}
+
+async function resume(id: string, flags: StackFlags & { readonly wait?: boolean }): Promise<void> {
+  const deployment = await deploymentOf(flags);
+  await deployment.resume(id);
+  await announce(deployment, id, flags);
+}

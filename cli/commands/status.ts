@@ -1,0 +1,43 @@
+import { Command } from "commander";
+import type { RunStatus } from "../../shared/client/run-status.ts";
+import { count } from "../figures.ts";
+import { follow } from "../follow.ts";
+import { phaseName } from "../progress.ts";
+import { deploymentOf, givenOrNewest, type StackFlags, withStackOptions } from "../stack-options.ts";
+import { formatSummary } from "../summary.ts";
+import { printableLines, printJson, table } from "../terminal.ts";
+
+export function statusCommand(): Command {
+  const command = new Command("status")
+    .description("show how far a deployed run is, or why it failed")
+    .argument("[run]", "its id (default: the newest)")
+    .option("--wait", "follow the run to its end")
+    .option("--json", "print the status as JSON, or with --wait the run's summary");
+  return withStackOptions(command).action(status);
+}
+
+async function status(given: string | undefined, flags: StackFlags & { readonly wait?: boolean }): Promise<void> {
+  const deployment = await deploymentOf(flags);
+  const id = await givenOrNewest(deployment, given);
+  if (flags.wait) return follow(deployment, id, flags.json);
+  const found = await deployment.status(id);
+  if (flags.json) printJson(found);
+  else console.log(formatStatus(found));
+  if (found.failure) process.exitCode = 1;
+}
+
+function formatStatus({ id, job = "?", state, output, progress, failure, summary }: RunStatus): string {
+  const rows = [
+    ["Run", id],
+    ["Job", job],
+    ["State", state],
+  ];
+  if (summary) return `${table(rows)}\n\n${formatSummary(summary)}`;
+  if (progress) rows.push(["Phase", `${phaseName(progress)}, ${count(progress.done)}/${count(progress.total)} tasks`]);
+  if (failure?.task) rows.push(["Task", failure.task]);
+  if (output) rows.push(["Output", output]);
+  if (!failure) return table(rows);
+  const lines = [failure.message, failure.jobStack?.replace(/^/gm, "    ")];
+  if (state !== "refused") lines.push(`Next: fanfold logs ${id}, or fanfold resume ${id}`);
+  return `${table(rows)}\n\n${printableLines(lines.filter(Boolean).join("\n"))}`;
+}

@@ -1,0 +1,33 @@
+import { Command } from "commander";
+import { announce } from "../follow.ts";
+import { withProgress } from "../progress.ts";
+import { paramsAndSettings, parseNumber, type RunFlags, withRunOptions } from "../run-options.ts";
+import { deploymentOf, type StackFlags, withStackOptions } from "../stack-options.ts";
+
+interface Flags extends RunFlags, StackFlags {
+  readonly output?: string;
+  readonly wait?: boolean;
+}
+
+export function submitCommand(): Command {
+  const command = new Command("submit")
+    .description("start a run on a deployed stack, and print its id")
+    .argument("<job>", "the name of one of the stack's jobs")
+    .argument("<input...>", "s3:// URLs, or local files, folders and globs to upload; name=path binds a named input")
+    .option("-o, --output <url>", "an s3:// folder (default: <job>/<run> in the output bucket)")
+    .option("--wait", "follow the run to its end");
+  withRunOptions(command)
+    .option("--max-concurrency <count>", "tasks at once (default 100)", parseNumber)
+    .option("--overwrite", "replace an earlier run's result, once the new one is complete")
+    .option("--json", "print the id as JSON, or with --wait the run's summary");
+  return withStackOptions(command).action(submit);
+}
+
+async function submit(job: string, inputs: string[], flags: Flags): Promise<void> {
+  const deployment = await deploymentOf(flags);
+  const { params, settings } = paramsAndSettings(flags);
+  const { output, maxConcurrency } = flags;
+  const request = { job, inputs, output, params, settings: { ...settings, maxConcurrency } };
+  const id = await withProgress(({ onTransfer }) => deployment.submit(request, { onTransfer }));
+  await announce(deployment, id, flags);
+}

@@ -1,0 +1,65 @@
+import type { StageSummary, Summary } from "../shared/run/summary.ts";
+import { count, dollars, duration, percent, size } from "./figures.ts";
+import { printable, table } from "./terminal.ts";
+
+type Row = [label: string, text: string | false | undefined];
+
+const USER_COUNTERS = 10;
+
+/** A few lines on a run that succeeded. What does not apply to it is left out. */
+export function formatSummary(summary: Summary, outputIsKept = true): string {
+  const { job, seconds, input, stages, counters, output, cost } = summary;
+  const parts = summary.files.filter(({ name }) => !name.startsWith("_rejected/"));
+  const bytes = parts.reduce((total, part) => total + part.bytes, 0);
+  const retries = summary.tasks.reduce((total, task) => total + task.otherAttempts.length, 0);
+  const inputRecords = count(stages[0]?.counters.mapInputRecords ?? 0, "record");
+  const at = (path: string): string => (outputIsKept ? ` in ${path}` : "");
+  const rows: Row[] = [
+    ["Input", `${inputRecords}, ${size(input.bytes)}, ${count(input.files, "file")}`],
+    ...stages.flatMap((stage, index) =>
+      stageRows(stage).map(([label, text]): Row => [stages.length > 1 ? `${label} ${index + 1}` : label, text]),
+    ),
+    ["Set aside", counters.badRecords > 0 && count(counters.badRecords, "bad record") + at(`${output}/_rejected/`)],
+    ["Repeated", retries > 0 && count(retries, "task attempt")],
+    ["Counters", userCounters(summary)],
+    [
+      "Output",
+      `${count(counters.outputRecords, "record")}, ${size(bytes)}, ${count(parts.length, "part")}${at(output)}`,
+    ],
+    ["Cost", cost && `about ${dollars(cost.dollars)} at list prices`],
+  ];
+  const shown = rows.flatMap(([label, text]) => (text ? [[`  ${label}`, text]] : []));
+  return `${printable(job)} succeeded in ${duration(seconds)}\n${table(shown)}`;
+}
+
+function stageRows(stage: StageSummary): Row[] {
+  const { mapOutputRecords: emitted, reduceInputRecords: shuffled, shuffleBytes, reduceTasks } = stage.counters;
+  if (reduceTasks === 0) return [];
+  const combined = stage.combines && stage.settings.combine && emitted > 0;
+  const skew = reduceTasks > 1 ? `, skew ${stage.skew} (largest partition over the mean)` : "";
+  return [
+    [
+      "Combiner",
+      combined && `${count(emitted, "pair")} became ${count(shuffled)}: ${percent(emitted - shuffled, emitted)} saved`,
+    ],
+    ["Shuffle", `${size(shuffleBytes)} to ${count(reduceTasks, "reducer")}${skew}`],
+    ["Hot keys", hotKeys(stage, combined)],
+  ];
+}
+
+/** Only keys that stand out. After a combiner, one pair from each map task is the least that a common key brings. */
+function hotKeys({ hotKeys, counters }: StageSummary, combined: boolean): string {
+  const { reduceInputRecords: all, reduceInputGroups: groups, mapTasks } = counters;
+  const threshold = Math.max(combined ? mapTasks : 1, all / 100, Math.min((2 * all) / groups, all * 0.75));
+  return hotKeys
+    .filter(({ records }) => records > threshold)
+    .slice(0, 3)
+    .map(({ key, records }) => `${key} ${percent(records, all)}`)
+    .join(", ");
+}
+
+function userCounters({ userCounters }: Summary): string {
+  const all = Object.entries(userCounters).map(([name, value]) => `${name} ${count(value)}`);
+  const more = all.length > USER_COUNTERS ? [`and ${count(all.length - USER_COUNTERS)} more`] : [];
+  return [...all.slice(0, USER_COUNTERS), ...more].join(", ");
+}

@@ -1,0 +1,25 @@
+/** What a terminal would obey rather than show: C0 and C1 controls but the tab, and the marks that reorder text. */
+const CONTROLS = /(?!\t)[\p{Cc}\p{Bidi_Control}]/gu;
+
+/** Keys, file names and log lines come from users' data. This makes one line of such text that can only be read. */
+export function printable(text: string): string {
+  return text.replace(CONTROLS, (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+/** The same for text that may have several lines. */
+export function printableLines(text: string): string {
+  return text.split(/\r?\n/).map(printable).join("\n");
+}
+
+/** JSON leaves C1 controls as they are. Their escapes are JSON's own, so the value stays the same. */
+export function printJson(value: unknown, indent = 2): void {
+  console.log(printableLines(JSON.stringify(value, null, indent)));
+}
+
+/** Pads every column but the last. */
+export function table(rows: readonly (readonly string[])[]): string {
+  const cells = rows.map((row) => row.map(printable));
+  const widths = cells[0]?.map((_, column) => Math.max(...cells.map((row) => row[column]?.length ?? 0))) ?? [];
+  const line = (row: string[]): string => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ");
+  return cells.map((row) => line(row).trimEnd()).join("\n");
+}

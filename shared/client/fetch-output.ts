@@ -1,0 +1,55 @@
+import { readdir } from "node:fs/promises";
+import { resolve } from "node:path";
+import { RunError, UsageError } from "../api/errors.ts";
+import { SUCCESS, SUMMARY, summaryRecord } from "../run/occupied.ts";
+import { ifPresent } from "../store/file-errors.ts";
+import { FileStore } from "../store/file-store.ts";
+import { type Entry, isLocalFile, type Store } from "../store/store.ts";
+import { copyFiles, type OnTransfer } from "./copy-files.ts";
+
+/** Downloads the files that a run's summary names into a new or empty folder, `_SUCCESS` last. Gives their names. */
+export async function fetchOutput(
+  store: Store,
+  { id, output }: { readonly id: string; readonly output: string },
+  destination: string,
+  onTransfer?: OnTransfer,
+): Promise<string[]> {
+  const disk = new FileStore();
+  const folder = resolve(destination);
+  if (!isLocalFile(destination) || !(await isVacant(disk, folder))) {
+    throw new UsageError(`${destination} is not a new or empty folder on this machine. Name one that is.`);
+  }
+
+  // Listed first: if the summary is still this run's afterwards, so are these versions.
+  const stored = new Map<string, Entry>();
+  for await (const entry of store.list(output)) stored.set(entry.path.slice(output.length + 1), entry);
+  const summary = await summaryRecord(store, output).get();
+  if (summary?.run !== id) throw new RunError(`${output} no longer holds the result of run ${id}.`);
+
+  const wanted: { name: string; bytes?: number }[] = [...summary.files, { name: SUMMARY }];
+  const copies = wanted.map(({ name, bytes }) => {
+    if (!staysInside(name)) throw new RunError(`${output}/${SUMMARY} names "${name}", which is outside its folder.`);
+    const file = stored.get(name);
+    if (file && file.size === (bytes ?? file.size)) return { file, to: `${folder}/${name}` };
+    throw new RunError(`${output}/${name} has been removed or changed since the run wrote it.`);
+  });
+  await copyFiles(store, disk, copies, onTransfer);
+
+  const arrived = new Set<string>();
+  for await (const { path } of disk.list(folder)) arrived.add(path);
+  if (arrived.size < copies.length) {
+    throw new RunError(`Some names in ${output} differ only in case, and ${folder} does not keep them apart.`);
+  }
+  await disk.put(`${folder}/${SUCCESS}`, Buffer.alloc(0));
+  return [...wanted.map(({ name }) => name), SUCCESS];
+}
+
+async function isVacant(disk: Store, folder: string): Promise<boolean> {
+  // Not the store's listing, which passes over a link to an empty folder. A name could lead out through that.
+  return !(await disk.stat(folder)) && !(await ifPresent(folder, readdir(folder)))?.length;
+}
+
+/** S3 takes `..` as a name like any other, and a file system does not. */
+function staysInside(name: string): boolean {
+  return !name.includes("\0") && name.split(/[/\\]/).every((part) => !/^\.{0,2}$/.test(part));
+}

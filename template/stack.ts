@@ -1,0 +1,10 @@
+import { App, Stack } from "aws-cdk-lib";
+import { MapReduce } from "fanfold/cdk";
+
+const app = new App();
+// The name is in cdk.json, where the fanfold command finds it too.
+const stack = new Stack(app, app.node.getContext("fanfold:stack"));
+
+new MapReduce(stack, "Jobs", {
+  jobs: { wordcount: "jobs/wordcount.ts" },
+});
