@@ -6,6 +6,7 @@ await build({
     cli: "cli/main.ts",
     cdk: "infra/index.ts",
     client: "shared/client/index.ts",
+    testing: "shared/testing/index.ts",
   },
   outdir: "dist",
   bundle: true,

@@ -10,7 +10,7 @@ import { sideInputsTooLarge } from "./plan.ts";
 /** A bad record here is always fatal: a row missing from a lookup table would change results far from itself. */
 export async function readSideInputs(
   store: Store,
-  job: Job,
+  job: Pick<Job, "side">,
   files: readonly InputFile[],
 ): Promise<Record<string, unknown[]>> {
   const side: [string, unknown[]][] = [];

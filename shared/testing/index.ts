@@ -1,0 +1,65 @@
+import { RunError, UsageError } from "../api/errors.ts";
+import type { Job } from "../api/job.ts";
+import { type RequestSettings, wholeNumber } from "../api/settings.ts";
+import { validate } from "../api/validate.ts";
+import { check } from "../check/check.ts";
+import { type Rejected, replay } from "../check/replay.ts";
+import type { Counters } from "../run/counters.ts";
+import { type Content, datasetOf, type TestInput } from "./given.ts";
+
+export type { Content, Rejected, TestInput };
+
+export interface CheckOptions {
+  /** The job's side inputs, by name. */
+  readonly side?: Readonly<Record<string, Content>>;
+  /** `ctx.params`. */
+  readonly params?: Readonly<Record<string, string>>;
+  readonly settings?: Omit<RequestSettings, "splitSize" | "overwrite" | "keepShuffle">;
+}
+
+export interface TestOptions extends CheckOptions {
+  /** About how many map tasks share the records. @default 1 */
+  readonly splits?: number;
+}
+
+export interface TestResult<Output> {
+  /** What the job yielded, part after part. With one reducer, that is in key order. */
+  readonly records: Output[];
+  /** The same as the job's output format writes it, uncompressed. */
+  readonly text: string;
+  /** The bad records that `maxBadRecords` let pass. */
+  readonly rejected: Rejected[];
+  readonly counters: Omit<Counters, "inputBytes">;
+  readonly userCounters: Readonly<Record<string, number>>;
+}
+
+/** Runs a job, or a chain, in memory through the real coordinator, tasks and shuffle. Rejects if the run fails. */
+export async function runJob<Output>(
+  job: Job<Output>,
+  input: TestInput,
+  { side = {}, ...options }: TestOptions = {},
+): Promise<TestResult<Output>> {
+  validate(wholeNumber(1), options.splits ?? 1, "splits");
+  const { records, text, rejected, summary } = await replay(job, await datasetOf(job, input, side), options);
+  const { inputBytes: _, ...counters } = summary.counters;
+  return { records: records as Output[], text, rejected, counters, userCounters: summary.userCounters };
+}
+
+/**
+ * Rejects, with a small example, if the result depends on the combiner or the splits, or differs between runs. It also
+ * rejects an input too small to tell, since a test on that could never fail.
+ */
+export async function checkJob(
+  job: Job,
+  input: TestInput,
+  { side = {}, ...options }: CheckOptions = {},
+): Promise<void> {
+  const stages = await check(job, await datasetOf(job, input, side), options);
+  const findings = stages.flat().filter(({ outcome }) => outcome === "failed");
+  if (findings.length > 0) {
+    throw new RunError(findings.map(({ title, detail }) => `${title}\n\n${detail}`).join("\n\n"));
+  }
+  // A later stage may get a single record whatever the input.
+  const untested = stages[0]?.find(({ outcome }) => outcome === "untested");
+  if (untested) throw new UsageError(`${untested.title} Give checkJob more input.`);
+}
