@@ -1,0 +1,25 @@
+import { tmpdir } from "node:os";
+import type { Job } from "../../shared/api/job.ts";
+import { summaryRecord } from "../../shared/run/occupied.ts";
+import type { RunRequest } from "../../shared/run/request.ts";
+import { MemoryStore } from "../../shared/store/memory-store.ts";
+import { runInProcess } from "./run-in-process.ts";
+
+/** Runs a job on files below `/in`, and gives its summary and the text of each file that it wrote. */
+export async function runInMemory(
+  job: Job,
+  files: Record<string, string | Buffer>,
+  request: Partial<Omit<RunRequest, "job" | "output">> = {},
+) {
+  const store = new MemoryStore();
+  for (const [name, content] of Object.entries(files)) await store.put(`/in/${name}`, Buffer.from(content));
+  await runInProcess({ store, tempDir: tmpdir() }, "/runs/1", job, { inputs: ["/in"], output: "/out", ...request });
+  const summary = await summaryRecord(store, "/out").need();
+  const written: Record<string, string> = {};
+  for (const { name } of summary.files) written[name] = String(await store.get(`/out/${name}`));
+  const parts = Object.keys(written)
+    .filter((name) => name.startsWith("part-"))
+    .sort()
+    .map((name) => written[name]!);
+  return { summary, counters: summary.counters, written, parts, lines: parts.join("").split("\n").slice(0, -1) };
+}
