@@ -86,7 +86,14 @@ async function liveView(screen: Screen, bars: readonly Bar[]): Promise<View> {
   const { cyan, green, dim } = colors.createColors(!process.env.NO_COLOR);
   // The cursor stays, since hiding it would install signal handlers beside the command's own.
   const frame = createLogUpdate(screen, { showCursor: true });
+  // What the job prints goes above the bars, a frame's worth at a time, so that they never flicker.
+  let logged = "";
   const draw = (): void => {
+    if (logged) {
+      frame.clear();
+      screen.write(logged);
+      logged = "";
+    }
     const nameWidth = Math.max(6, ...bars.map(({ name }) => name.length));
     const width = Math.max(5, Math.min(30, (screen.columns ?? 80) - nameWidth - 54));
     const lines = bars.map((bar) => {
@@ -100,8 +107,7 @@ async function liveView(screen: Screen, bars: readonly Bar[]): Promise<View> {
   return {
     changed: () => {},
     log: (line) => {
-      frame.clear();
-      screen.write(`${line}\n`);
+      logged += `${line}\n`;
     },
     close: () => {
       clearInterval(timer);

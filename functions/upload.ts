@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { unescape as percentDecode } from "node:querystring";
 import { HeadObjectCommand, type HeadObjectCommandOutput, type S3Client } from "@aws-sdk/client-s3";
+import { runId } from "../shared/client/run-id.ts";
 import { unlessMissing } from "../shared/store/s3-errors.ts";
 
 /** The `detail` of an "Object Created" event, as far as it is used. */
@@ -38,13 +39,12 @@ export async function findUpload(s3: S3Client, { bucket, object }: ObjectCreated
     if (!uploaded || uploaded.ETag?.replaceAll('"', "") !== object.etag.replaceAll('"', "")) continue;
 
     const current = object["version-id"] ? await head() : uploaded;
-    const time = uploaded.LastModified!.toISOString().replace(/[-:]|\.\d+/g, "");
     const identity = JSON.stringify([bucket.name, key, uploaded.VersionId, uploaded.ETag]);
     return {
       bucket: bucket.name,
       key,
       size: uploaded.ContentLength!,
-      runId: `${time}-${createHash("sha256").update(identity).digest("hex").slice(0, 10)}`,
+      runId: runId(uploaded.LastModified!, createHash("sha256").update(identity).digest("hex").slice(0, 10)),
       replaced: current?.ETag !== uploaded.ETag,
     };
   }

@@ -38,8 +38,8 @@ async function run(job: string, inputs: string[], flags: Flags): Promise<void> {
   const output = printing ? await mkdtemp(join(tmpdir(), "fanfold-output-")) : flags.output;
   try {
     const request = { job, inputs, output, ...paramsAndSettings(flags) };
-    const summary = await withProgress(({ onProgress }) =>
-      runLocal(request, { workers: flags.workers, signal, onProgress }),
+    const summary = await withProgress(({ onProgress, onLog }) =>
+      runLocal(request, { workers: flags.workers, signal, onProgress, onLog }),
     );
     if (printing) await printParts(summary, signal);
     if (flags.json) printJson(summary);

@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { availableParallelism, tmpdir } from "node:os";
 import { basename, extname, join, resolve } from "node:path";
@@ -18,6 +17,7 @@ import { bundleJobAsync } from "./bundle.ts";
 import { jobFile } from "./job-file.ts";
 import { type Call, Pool } from "./pool.ts";
 import type { RunProgress } from "./progress.ts";
+import { runId } from "./run-id.ts";
 
 export interface LocalOptions {
   /** How many tasks run at once. @default the number of cores */
@@ -25,6 +25,8 @@ export interface LocalOptions {
   /** Stops the run, and removes all that it has written. */
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: RunProgress) => void;
+  /** Gets each line that the job prints. @default writes it to standard error */
+  readonly onLog?: (line: string) => void;
 }
 
 const ATTEMPTS = 3;
@@ -38,10 +40,9 @@ export async function runLocal(given: RunRequest, options: LocalOptions = {}): P
 
   const tempDir = await mkdtemp(join(tmpdir(), "fanfold-"));
   const bundleFile = join(tempDir, "job.cjs");
-  const pool = new Pool({ bundleFile, tempDir });
+  const pool = new Pool({ bundleFile, tempDir }, options.onLog ?? console.error);
   try {
-    const id = `${new Date().toISOString().replace(/[-:]|\.\d+/g, "")}-${randomBytes(5).toString("hex")}`;
-    const records = new RunRecords(new AnyStore(), join(tempDir, id));
+    const records = new RunRecords(new AnyStore(), join(tempDir, runId()));
     await records.submit({ ...request, job: basename(file, extname(file)), output });
     await writeFile(bundleFile, await bundleJobAsync(file));
     await new Driver(records, pool, { ...options, workers }).run(output);

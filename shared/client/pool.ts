@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { Worker } from "node:worker_threads";
 import { messageOf, RunError, UsageError } from "../api/errors.ts";
 import type { Failure } from "../run/records.ts";
@@ -16,11 +17,13 @@ export type Reply = { readonly result: unknown } | { readonly failure: Failure; 
 /** Worker threads, started as calls need them. The caller bounds how many calls run at once. */
 export class Pool {
   private readonly setup: WorkerSetup;
+  private readonly onLog: (line: string) => void;
   private readonly all = new Set<Worker>();
   private readonly idle = new Set<Worker>();
 
-  constructor(setup: WorkerSetup) {
+  constructor(setup: WorkerSetup, onLog: Pool["onLog"]) {
     this.setup = setup;
+    this.onLog = onLog;
     // The first one loads while the job is being bundled.
     this.idle.add(this.start());
   }
@@ -47,9 +50,9 @@ export class Pool {
       workerData: this.setup,
       execArgv: [],
       stdout: true,
+      stderr: true,
     });
-    // Standard output is for results, so what a job logs goes to standard error.
-    worker.stdout.on("data", (chunk: Buffer) => process.stderr.write(chunk));
+    for (const input of [worker.stdout, worker.stderr]) createInterface({ input }).on("line", this.onLog);
     // A worker that dies while idle is only forgotten.
     worker.on("error", () => this.idle.delete(worker));
     worker.on("exit", () => {
