@@ -31,7 +31,7 @@ export function grantStorage(functions: Functions, buckets: Buckets, props: Reso
 
   allow(start, [...READ, ...WRITE], runs, ["*/request.json"]);
   allow(coordinate, EVERYTHING, runs);
-  allow(fail, READ, runs, ["*/request.json", "*/outcome.json", "*/done.json"]);
+  allow(fail, READ, runs, ["*/request.json", "*/outcome.json", "*/published.json", "*/done.json"]);
   allow(fail, WRITE, runs, ["*/failure.json", "*/failures/*"]);
   for (const task of [map, reduce]) {
     allow(task, READ, runs);
@@ -43,7 +43,7 @@ export function grantStorage(functions: Functions, buckets: Buckets, props: Reso
     allow(start, READ, folder, ["*_SUCCESS"]);
     allow(coordinate, EVERYTHING, folder);
     allow(fail, READ, folder, ["*/_SUCCESS", "*/_run.json"]);
-    allow(fail, [...WRITE, "s3:DeleteObject"], folder, ["*/_FAILED.json"]);
+    allow(fail, [...READ, ...STAGE], folder, ["*/_FAILED.json"]);
     for (const task of [map, reduce]) allow(task, STAGE, folder, ["*/part-*", "*/_rejected/*"]);
   }
 

@@ -99,7 +99,7 @@ function reading({ stored, bytes, pieces }: Share): Load {
 
 function shufflePhases(
   shares: Share[],
-  { reducers }: StagePlan,
+  { reducers, ranged }: StagePlan,
   outputShare: number,
   assumed: Assumptions,
 ): PhaseLoad[] {
@@ -111,7 +111,9 @@ function shufflePhases(
   const maps = shares.map((share): Load => {
     const written = share.bytes * outputShare;
     const writes = reducers === 0 ? partWrites(written) : objects * objectWrites(written / objects);
-    return { ...reading(share), networkBytes: share.stored + written, writes };
+    // With range partitioning, a map reads the boundaries and the coordinator has read its split's sample.
+    const reads = share.pieces + (ranged ? 2 : 0);
+    return { cpuBytes: share.bytes, networkBytes: share.stored + written, reads, writes };
   });
   if (reducers === 0) return [{ phase: "map", tasks: maps }];
   const bytes = (outputShare * sum(shares, (share) => share.bytes)) / reducers;

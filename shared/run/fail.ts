@@ -1,5 +1,5 @@
 import { messageOf, RunError } from "../api/errors.ts";
-import type { Store } from "../store/store.ts";
+import { type Store, writeAll } from "../store/store.ts";
 import { FAILED, occupants, SUCCESS, summaryRecord } from "./occupied.ts";
 import { type Failure, JsonRecord, RunRecords } from "./records.ts";
 import type { TaskRef } from "./task-spec.ts";
@@ -34,11 +34,23 @@ export async function failRun(store: Store, run: string, failure: Failure, elsew
   if (await succeeded()) return;
 
   await records.failure.put(failure);
-  const folder = (await isEmpty(store, output)) || (await ours()) ? output : elsewhere;
+  const place = async (): Promise<string | undefined> => {
+    if (await records.published.get()) return undefined;
+    return (await isEmpty(store, output)) || (await ours()) ? output : elsewhere;
+  };
+  const folder = await place();
   if (!folder) return;
+  // A coordinator may be finishing the run right now. It writes `published`, then drops what is staged, then removes
+  // `_FAILED.json`. So a file that was staged before `published` was seen missing cannot appear after `_SUCCESS`.
   const record = new JsonRecord<FailedRun>(store, `${folder}/${FAILED}`);
-  await record.put({ run: records.id, job, ...failure });
-  if (await succeeded()) await store.remove([record.path]);
+  const writer = store.stage(record.path);
+  try {
+    const ticket = await writeAll(writer, record.encode({ run: records.id, job, ...failure }));
+    await ((await place()) === folder ? store.publish(record.path, ticket) : writer.abort());
+  } catch (error) {
+    await writer.abort();
+    if (!(await records.published.get())) throw error;
+  }
 }
 
 async function isEmpty(store: Store, output: string): Promise<boolean> {

@@ -45,11 +45,11 @@ export async function publish(records: RunRecords, outcome: Outcome): Promise<vo
     await pMap(staged, ({ name, ticket }) => store.publish(`${output}/${name}`, ticket), { concurrency: FAN_OUT });
     const names = new Set(staged.map((file) => file.name));
     const outdated = replaced?.files.filter((name) => !names.has(name)) ?? [];
-    await store.remove(
-      [...outdated, FAILED].map((name) => `${output}/${name}`),
-      output,
-    );
+    // The order of these three shuts out a late `_FAILED.json`: see `failRun`.
+    await records.published.put({});
     await store.abandon(output);
+    const unwanted = [...outdated, FAILED].map((name) => `${output}/${name}`);
+    await store.remove(unwanted, output);
     await store.putIfAbsent(success, Buffer.alloc(0));
   }
   if (!outcome.keepShuffle) await removeData(records, summary.stages.length);
@@ -70,5 +70,6 @@ async function claimOutput(records: RunRecords, { summary, replaced }: Outcome):
 
 async function removeData(records: RunRecords, stages: number): Promise<void> {
   await records.store.abandon(records.run);
-  for (let stage = 0; stage < stages; stage++) await records.store.remove(await records.paths(`stage-${stage}`));
+  for (let stage = 0; stage < stages; stage++)
+    await records.store.remove(await records.paths(`stage-${stage}`), records.run);
 }

@@ -63,7 +63,7 @@ export class JsonRecord<Content extends object> {
     return this.need();
   }
 
-  private encode(content: Content): Buffer {
+  encode(content: Content): Buffer {
     // What people open is indented; what only the engine reads can be large.
     const indent = /\/_\w+\.json$/.test(this.path) ? 2 : 0;
     return Buffer.from(`${JSON.stringify({ formatVersion: FORMAT_VERSION, ...content }, null, indent)}\n`);
@@ -89,6 +89,8 @@ export class RunRecords {
   readonly outcome: JsonRecord<Outcome>;
   /** Why the latest try of the run failed. */
   readonly failure: JsonRecord<Failure>;
+  /** Written when every part is in place. From then on no `_FAILED.json` is written. */
+  readonly published: JsonRecord<object>;
   /** Written when the output is published and the run's data removed. */
   readonly done: JsonRecord<object>;
 
@@ -101,6 +103,7 @@ export class RunRecords {
     this.progress = this.record("progress");
     this.outcome = this.record("outcome");
     this.failure = this.record("failure");
+    this.published = this.record("published");
     this.done = this.record("done");
   }
 

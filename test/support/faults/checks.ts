@@ -1,0 +1,59 @@
+import assert from "node:assert/strict";
+import type { Summary } from "../../../shared/run/summary.ts";
+
+export type Files = Readonly<Record<string, string>>;
+
+const MARK = /#[0-9a-f]{12}/g;
+
+/** A hand-over adds a map task, and so changes how much is combined and shuffled. It must not change these. */
+const LOGICAL = [
+  "inputBytes",
+  "mapInputRecords",
+  "mapOutputRecords",
+  "reduceTasks",
+  "reduceInputGroups",
+  "outputRecords",
+  "outputBytes",
+  "badRecords",
+] as const;
+
+export function summaryOf(files: Files): Summary {
+  return JSON.parse(files["_run.json"]!);
+}
+
+export function handedOver(files: Files): boolean {
+  return summaryOf(files).tasks.some((task) => /_\d+$/.test(task.id));
+}
+
+/** What two runs must agree on. Files that hand-overs have cut in several are joined again, and marks are dropped. */
+export function resultOf(files: Files, exact: boolean): object {
+  const { counters, userCounters } = summaryOf(files);
+  const texts: Record<string, string> = {};
+  for (const [name, text] of Object.entries(files)) {
+    const whole = name.replace(/(?<=\d)_\d+/, "");
+    if (name !== "_run.json") texts[whole] = (texts[whole] ?? "") + text.replace(MARK, "");
+  }
+  return {
+    texts,
+    counters: exact ? counters : LOGICAL.map((name) => [name, counters[name]]),
+    userCounters: Object.entries(userCounters).filter(([name]) => !name.startsWith("#")),
+  };
+}
+
+/** The summary names every file that is there, and nothing else. */
+export function checkSummary(files: Files): void {
+  const named = summaryOf(files).files.map(({ name, bytes }) => `${name} ${bytes}`);
+  const present = Object.entries(files)
+    .filter(([name]) => name !== "_run.json" && name !== "_SUCCESS")
+    .map(([name, text]) => `${name} ${Buffer.byteLength(text)}`);
+  assert.deepEqual(present.sort(), named.sort(), "The files differ from those that the summary names.");
+}
+
+/** Each mark is in the output exactly as often as it was counted: both come from one attempt of each task. */
+export function checkMarks(files: Files): void {
+  const { "_run.json": _, ...parts } = files;
+  const found: Record<string, number> = {};
+  for (const [mark] of Object.values(parts).join("").matchAll(MARK)) found[mark] = (found[mark] ?? 0) + 1;
+  const counted = Object.entries(summaryOf(files).userCounters).filter(([name]) => name.startsWith("#"));
+  assert.deepEqual(found, Object.fromEntries(counted), "The output and the counters come from different attempts.");
+}

@@ -1,0 +1,46 @@
+import { readAll, type Store, type Writer } from "../../../shared/store/store.ts";
+import { listed } from "../listed.ts";
+import type { Actor, Scheduler } from "./scheduler.ts";
+
+/** The store as one actor sees it: whatever would be a request to S3 waits for the scheduler. */
+export function heldStore(store: Store, scheduler: Scheduler, actor: Actor): Store {
+  function hold<Result>(
+    label: string,
+    perform: () => Promise<Result>,
+    performPartly?: () => Promise<unknown>,
+  ): Promise<Result> {
+    return scheduler.hold(actor, { label, perform, performPartly });
+  }
+
+  function heldWriter<Result>(label: string, writer: Writer<Result>): Writer<Result> {
+    return {
+      write: (chunk) => writer.write(chunk),
+      finish: () => hold(label, () => writer.finish()),
+      abort: () => hold(`abort ${label}`, () => writer.abort()).catch(() => {}),
+    };
+  }
+
+  return {
+    requests: store.requests,
+    stat: (path) => hold(`stat ${path}`, () => store.stat(path)),
+    get: (path) => hold(`get ${path}`, () => store.get(path)),
+    put: (path, data) => hold(`put ${path}`, () => store.put(path, data)),
+    putIfAbsent: (path, data) => hold(`putIfAbsent ${path}`, () => store.putIfAbsent(path, data)),
+    create: (path) => heldWriter(`create ${path}`, store.create(path)),
+    stage: (path) => heldWriter(`stage ${path}`, store.stage(path)),
+    publish: (path, ticket) => hold(`publish ${path}`, () => store.publish(path, ticket)),
+    abandon: (folder) => hold(`abandon ${folder}`, () => store.abandon(folder)),
+    remove: (paths) =>
+      hold(
+        `remove ${paths.length} files`,
+        () => store.remove(paths),
+        () => store.remove(paths.slice(0, paths.length >> 1)),
+      ),
+    async *list(folder) {
+      yield* await hold(`list ${folder}`, () => listed(store, folder));
+    },
+    async *read(path, range) {
+      yield await hold(`read ${path}`, () => readAll(store.read(path, range)));
+    },
+  };
+}

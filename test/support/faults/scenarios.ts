@@ -1,0 +1,92 @@
+import { randomBytes } from "node:crypto";
+import { csv, defineJob, type Emit, from, sum, text } from "../../../shared/api/index.ts";
+import type { Job } from "../../../shared/api/job.ts";
+import type { RequestSettings } from "../../../shared/api/settings.ts";
+
+export interface Scenario {
+  readonly name: string;
+  readonly job: Job;
+  /** By name below the input folder. */
+  readonly files: Readonly<Record<string, string>>;
+  readonly settings: RequestSettings;
+  /** The job of an earlier run, whose output this one replaces. */
+  readonly replaces?: Job;
+  /** What changes at some point of the run: the job's code, or one of its files. */
+  readonly change?: Partial<Pick<Scenario, "job" | "files">>;
+}
+
+const POEM = "the rain in the hills\nthe river in the plain\nrain on the river\nhills and plain\nand the sea\n";
+const files = { "a.txt": POEM, "b.txt": "sea rain\n", "c.txt": "the end\n" };
+const settings = { splitSize: 48, sortBuffer: "1KB" };
+
+function counting(weight: number, reducers: number): Job<[string, number]> {
+  return defineJob({
+    map(line, emit: Emit<string, number>, ctx) {
+      ctx.count("lines");
+      for (const word of line.split(" ")) emit(word, weight);
+    },
+    aggregate: sum(),
+    reducers,
+  });
+}
+
+const wordCount = counting(1, 3);
+
+const ranked = defineJob({
+  input: from(wordCount),
+  map: ([word, count], emit: Emit<[number, string], null>) => emit([count, word], null),
+  order: ["desc", "asc"],
+  partition: "range",
+  reducers: 2,
+});
+
+const byCity = defineJob({
+  input: csv({ columns: { city: String, note: String, amount: Number } }),
+  map: (row, emit: Emit<string, string>) => emit(row.city, `${row.amount} ${JSON.stringify(row.note)}`),
+  *reduce(city, notes) {
+    yield [city, ...notes];
+  },
+  reducers: 2,
+  output: text({ folder: (record: string[]) => record[0]! }),
+});
+
+const ORDERS = 'city,note,amount\nOslo,"a\nb\nc,d,1\ne",1\nLima,f,oops\nLima,g,2\nOslo,"h\ni",3\nPune,j,4\nLima,k,5\n';
+
+/** Each attempt marks what it writes, and counts each use of its mark. See `checkMarks`. */
+const mark = (): string => `#${randomBytes(6).toString("hex")}`;
+
+function marking(reducers: number): Job {
+  return defineJob({
+    setup: mark,
+    map(line, emit: Emit<string, string>, ctx) {
+      for (const word of line.split(" ")) {
+        ctx.count(ctx.state);
+        emit(word, `${ctx.offset}${ctx.state}`);
+      }
+    },
+    reducers,
+    reduce:
+      reducers === 0
+        ? undefined
+        : function* (word, places, ctx) {
+            ctx.count(ctx.state);
+            yield [`${word}${ctx.state}`, ...places];
+          },
+  });
+}
+
+export const SCENARIOS: readonly Scenario[] = [
+  { name: "word count", job: wordCount, files, settings },
+  { name: "chain with range partitioning", job: ranked, files, settings },
+  {
+    name: "CSV with a scan, bad records and folders",
+    job: byCity,
+    files: { "orders.csv": ORDERS },
+    settings: { ...settings, splitSize: 28, maxBadRecords: 1, compressShuffle: "gzip" },
+  },
+  { name: "non-deterministic", job: marking(3), files, settings },
+  { name: "non-deterministic and map-only", job: marking(0), files, settings },
+  { name: "overwrite", job: wordCount, files, settings: { ...settings, overwrite: true }, replaces: counting(7, 4) },
+  { name: "input overwritten", job: wordCount, files, settings, change: { files: { "a.txt": POEM.toUpperCase() } } },
+  { name: "code redeployed", job: wordCount, files, settings, change: { job: counting(100, 3) } },
+];

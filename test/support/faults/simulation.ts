@@ -1,0 +1,158 @@
+import assert from "node:assert/strict";
+import { isDeepStrictEqual } from "node:util";
+import { type Failure, RunRecords } from "../../../shared/run/records.ts";
+import { MemoryStore } from "../../../shared/store/memory-store.ts";
+import { listed } from "../listed.ts";
+import { checkMarks, checkSummary, type Files, handedOver, resultOf, summaryOf } from "./checks.ts";
+import { Driver } from "./driver.ts";
+import { SCENARIOS, type Scenario } from "./scenarios.ts";
+import { type Actor, FAULTS, type Fault, pick, type Random, Scheduler, seeded } from "./scheduler.ts";
+import { RUN, World } from "./world.ts";
+
+/** Faults stop here, so that every schedule ends. */
+const CALM_AFTER = 1500;
+const MAX_STEPS = 10_000;
+const CHANGED = /changed while the run was reading it|has changed since this run began/;
+
+export interface Schedule {
+  readonly seed: number;
+  readonly scenario: Scenario;
+  readonly fate: (actor: Actor, step: number, random: Random) => Fault | undefined;
+  readonly executions: number;
+  /** The step at which a failure is reported from outside, while the run goes on. */
+  readonly cancelAt?: number;
+  readonly duplicates: number;
+  readonly deadlines: number;
+}
+
+export function scheduleOf(seed: number): Schedule {
+  const random = seeded(~seed);
+  const scenario = SCENARIOS[seed % SCENARIOS.length]!;
+  const rate = pick(random, [0.01, 0.03, 0.06]);
+  // An overwrite assumes one coordinator at a time: see docs/faults.md.
+  const alone = scenario.replaces !== undefined;
+  return {
+    seed,
+    scenario,
+    fate(actor, step, draw) {
+      if (step > CALM_AFTER || draw() >= rate) return undefined;
+      return pick(draw, alone && actor.name === "coordinate" ? FAULTS.slice(0, -2) : FAULTS);
+    },
+    executions: alone ? 1 : pick(random, [1, 2]),
+    cancelAt: random() < 0.3 ? Math.floor(random() * 250) : undefined,
+    duplicates: pick(random, [0, 0.3, 0.8]),
+    deadlines: pick(random, [0, 0, 0.4]),
+  };
+}
+
+/** Runs schedules against the real coordinator and tasks, and throws if one breaks a promise. */
+export class Simulation {
+  /** How often each thing has happened, to show that the schedules reach it. */
+  readonly tally: Record<string, number> = {};
+  readonly #tempDir: string;
+  readonly #newStore: () => MemoryStore;
+  readonly #clean = new Map<Scenario, Files[]>();
+
+  constructor(tempDir: string, newStore = () => new MemoryStore()) {
+    this.#tempDir = tempDir;
+    this.#newStore = newStore;
+  }
+
+  /** Gives every store call in order. */
+  async run(schedule: Schedule): Promise<string[]> {
+    const random = seeded(schedule.seed);
+    const scheduler = new Scheduler(random);
+    scheduler.fate = (actor) => schedule.fate(actor, scheduler.step, random);
+    try {
+      await this.#play(schedule, scheduler, random);
+    } catch (cause) {
+      const message = `Seed ${schedule.seed} (${schedule.scenario.name}): ${(cause as Error).message}`;
+      throw Object.assign(new Error(message, { cause }), { trace: scheduler.trace.join("\n") });
+    }
+    for (const fault of scheduler.faults) this.#count(fault);
+    return scheduler.trace;
+  }
+
+  async #play(schedule: Schedule, scheduler: Scheduler, random: Random): Promise<void> {
+    const { scenario } = schedule;
+    const world = await World.of(scenario, this.#tempDir, this.#newStore());
+    const driver = new Driver({ ...schedule, scheduler, random, host: world.host, run: RUN });
+    const changeAt = 1 + Math.floor(random() * 120);
+    const before = await world.output();
+    let sealed: Files | undefined;
+
+    const watch = async (): Promise<void> => {
+      assert(scheduler.step < MAX_STEPS, "The run does not end.");
+      if (scheduler.step === changeAt && scenario.change) await world.apply(scenario.change);
+      const now = await world.output();
+      if (sealed) {
+        assert.deepEqual(now, sealed, "The output changed after _SUCCESS.");
+        if (scheduler.trace.at(-1)!.includes(`putIfAbsent ${RUN}/commits/`)) this.#count("commit tried after _SUCCESS");
+      } else if ("_SUCCESS" in now && summaryOf(now).run === "this") {
+        sealed = now;
+      } else if ("_SUCCESS" in now || !(await world.store.stat(new RunRecords(world.store, RUN).outcome.path))) {
+        const { "_FAILED.json": _, ...rest } = now;
+        assert.deepEqual(scenario.replaces ? now : rest, before, "The output was touched before the run was complete.");
+      }
+    };
+    const [failures] = await Promise.all([
+      Promise.all(Array.from({ length: schedule.executions }, () => this.#persist(driver, scenario))),
+      schedule.cancelAt !== undefined && driver.fail({ message: "Cancelled." }, schedule.cancelAt),
+      scheduler.run(watch),
+    ]);
+
+    if (schedule.executions > 1) this.#count("two executions at once");
+    if (failures.every(Boolean) && !sealed) return this.#count("refused a change in mid-run");
+    assert(sealed, "The run ended with no _SUCCESS.");
+    await this.#checkResult(scenario, sealed);
+    // Only what outlives the run can write after the clean-up.
+    const outlived = scheduler.faults.some((fault) => FAULTS.slice(-2).includes(fault));
+    if (!outlived && !schedule.duplicates && schedule.cancelAt === undefined && schedule.executions === 1) {
+      await checkNoLitter(world.store);
+    }
+  }
+
+  /** Resumes for as long as the run fails of a simulated fault. */
+  async #persist(driver: Driver, scenario: Scenario): Promise<Failure | undefined> {
+    for (;;) {
+      const failure = await driver.execute();
+      if (!failure || (scenario.change && CHANGED.test(failure.message))) return failure;
+      assert.match(failure.message, /^Simulated /);
+      this.#count("resumed");
+    }
+  }
+
+  async #checkResult(scenario: Scenario, files: Files): Promise<void> {
+    const exact = !handedOver(files);
+    if (!exact) this.#count("handed over");
+    const result = resultOf(files, exact);
+    const allowed = (await this.#cleanOutputs(scenario)).map((clean) => resultOf(clean, exact));
+    assert.deepEqual(result, allowed.find((clean) => isDeepStrictEqual(clean, result)) ?? allowed[0]);
+    checkSummary(files);
+    checkMarks(files);
+    this.#count("succeeded");
+  }
+
+  /** With no faults: as the scenario begins, and with its change made before the run. */
+  async #cleanOutputs(scenario: Scenario): Promise<Files[]> {
+    const outputs = this.#clean.get(scenario) ?? [];
+    if (outputs.length > 0) return outputs;
+    for (const change of scenario.change ? [{}, scenario.change] : [{}]) {
+      const world = await World.of({ ...scenario, replaces: undefined }, this.#tempDir);
+      await world.apply(change);
+      assert.equal((await world.executeCalmly()).failure, undefined);
+      outputs.push(await world.output());
+    }
+    this.#clean.set(scenario, outputs);
+    return outputs;
+  }
+
+  #count(event: string): void {
+    this.tally[event] = (this.tally[event] ?? 0) + 1;
+  }
+}
+
+async function checkNoLitter(store: MemoryStore): Promise<void> {
+  const data = (await listed(store, RUN)).filter(({ path }) => path.startsWith(`${RUN}/stage-`));
+  assert.deepEqual([...data, ...store.unpublished()], [], "Shuffle data or open uploads are left.");
+}

@@ -1,0 +1,63 @@
+import type { Job } from "../../../shared/api/job.ts";
+import type { Host } from "../../../shared/run/host.ts";
+import { RunRecords } from "../../../shared/run/records.ts";
+import { MemoryStore } from "../../../shared/store/memory-store.ts";
+import { textsBelow } from "../listed.ts";
+import { Driver, type DriverOptions } from "./driver.ts";
+import type { Scenario } from "./scenarios.ts";
+import { Scheduler, seeded } from "./scheduler.ts";
+
+export const INPUT = "mem://input/files";
+export const OUTPUT = "mem://output/result";
+export const RUN = "mem://work/runs/this";
+
+/** A store with a scenario's input, the job as it is deployed, and a run that has been submitted. */
+export class World {
+  readonly store: MemoryStore;
+  readonly host: Host;
+  readonly #scenario: Scenario;
+  readonly #deployed: Job[] = [];
+
+  private constructor(scenario: Scenario, tempDir: string, store: MemoryStore) {
+    this.store = store;
+    this.#scenario = scenario;
+    const loadJob = async () => ({ job: this.#deployed.at(-1)!, hash: `version ${this.#deployed.length}` });
+    this.host = { store, tempDir, loadJob };
+  }
+
+  static async of(scenario: Scenario, tempDir: string, store = new MemoryStore()): Promise<World> {
+    const world = new World(scenario, tempDir, store);
+    if (scenario.replaces) {
+      await world.apply({ ...scenario, job: scenario.replaces });
+      await world.#submit("mem://work/runs/earlier");
+      await world.executeCalmly("mem://work/runs/earlier");
+    }
+    await world.apply(scenario);
+    await world.#submit(RUN);
+    return world;
+  }
+
+  async apply({ job, files = {} }: NonNullable<Scenario["change"]>): Promise<void> {
+    if (job) this.#deployed.push(job);
+    for (const [name, text] of Object.entries(files)) await this.store.put(`${INPUT}/${name}`, Buffer.from(text));
+  }
+
+  output(): Promise<Record<string, string>> {
+    return textsBelow(this.store, OUTPUT);
+  }
+
+  /** One execution with no faults. */
+  async executeCalmly(run = RUN) {
+    const random = seeded(0);
+    const scheduler = new Scheduler(random);
+    const options: DriverOptions = { scheduler, random, host: this.host, run, duplicates: 0, deadlines: 0 };
+    const driver = new Driver(options);
+    const [failure] = await Promise.all([driver.execute(), scheduler.run(async () => {})]);
+    return { failure, asked: driver.asked };
+  }
+
+  #submit(run: string): Promise<void> {
+    const { settings } = this.#scenario;
+    return new RunRecords(this.store, run).submit({ job: "job", inputs: [INPUT], output: OUTPUT, settings });
+  }
+}

@@ -1,0 +1,64 @@
+import { tmpdir } from "node:os";
+import type { Job } from "../../../shared/api/job.ts";
+import { GB, KB, MB } from "../../../shared/api/limits.ts";
+import type { RequestSettings } from "../../../shared/api/settings.ts";
+import { coordinate } from "../../../shared/run/coordinate.ts";
+import type { Host } from "../../../shared/run/host.ts";
+import { RunRecords } from "../../../shared/run/records.ts";
+import type { TaskRef } from "../../../shared/run/task-spec.ts";
+import { HollowStore, INPUT, type Input } from "./hollow-store.ts";
+import { HollowTasks } from "./hollow-tasks.ts";
+
+const RUN = "mem://work-bucket-with-a-generated-name-0123456789/runs/20261225T120000Z-0123456789";
+const OUTPUT = "mem://output-bucket/result";
+const TB = 1024 * GB;
+
+export const SHUFFLE_ALL: Job = { map: (line, emit) => emit(line as string, null) };
+
+export const INPUTS = {
+  "1 TB in 1,000 files": { files: 1000, sizeOf: () => Math.floor(TB / 1000) },
+  // The worst case for the planner: all files but one are just over the mean, so each is cut in two.
+  "1 TB in 1,000 uneven files": { files: 1000, sizeOf: (index) => (index === 0 ? MB : Math.floor(TB / 999)) },
+  "a million files of 20 KB": { files: 1_000_000, sizeOf: () => 20 * KB },
+} satisfies Record<string, Input>;
+
+/** Takes the real planner and coordinator from a request to `_SUCCESS`, over an input that has only names and sizes. */
+export async function simulateScale(input: Input, settings: RequestSettings = {}) {
+  const store = new HollowStore(input);
+  const host: Host = {
+    store,
+    tempDir: tmpdir(),
+    diskBytes: 10 * GB,
+    loadJob: async () => ({ job: SHUFFLE_ALL, hash: "" }),
+  };
+  const records = new RunRecords(store, RUN);
+  await records.submit({ job: "sort", inputs: [INPUT], output: OUTPUT, settings });
+
+  const waves: Record<string, number> = {};
+  const coordinator = { turns: 0, longestSeconds: 0, payloadBytes: 0 };
+  let tasks: HollowTasks | undefined;
+  for (let previous: string | undefined; ; ) {
+    const began = performance.now();
+    const step = await coordinate(host, RUN, previous);
+    coordinator.turns++;
+    coordinator.longestSeconds = Math.max(coordinator.longestSeconds, (performance.now() - began) / 1000);
+    if (step.phase === "done") break;
+    tasks ??= new HollowTasks(records, await records.plan.need());
+    const refs: TaskRef[] = JSON.parse(String(await store.get(step.tasks)));
+    for (const ref of refs) await tasks.run(ref);
+    const payloads = [step, ...refs].map((payload) => JSON.stringify(payload).length);
+    coordinator.payloadBytes = Math.max(coordinator.payloadBytes, ...payloads);
+    waves[step.phase] = step.count;
+    previous = step.id;
+  }
+  const succeeded = (await store.stat(`${OUTPUT}/_SUCCESS`)) !== undefined;
+  const { input: planned } = await records.plan.need();
+  return {
+    succeeded,
+    inputBytes: planned.bytes,
+    maps: waves.map!,
+    reducers: waves.reduce!,
+    ...coordinator,
+    ...tasks!.totals,
+  };
+}

@@ -1,0 +1,80 @@
+import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, describe, expect, test } from "vitest";
+import { MemoryStore } from "../../../shared/store/memory-store.ts";
+import { SCENARIOS } from "../../support/faults/scenarios.ts";
+import { FAULTS } from "../../support/faults/scheduler.ts";
+import { type Schedule, Simulation, scheduleOf } from "../../support/faults/simulation.ts";
+
+const tempDir = mkdtempSync(join(tmpdir(), "fanfold-faults-"));
+afterAll(() => rmSync(tempDir, { recursive: true }));
+
+function calm(name: string): Schedule {
+  const scenario = SCENARIOS.find((candidate) => candidate.name === name)!;
+  return { seed: 0, scenario, fate: () => undefined, executions: 1, duplicates: 0, deadlines: 0 };
+}
+
+test("200 seeded schedules give the clean run's output and counters, and leave the temp folder empty", async () => {
+  const simulation = new Simulation(tempDir);
+  for (let seed = 0; seed < 200; seed++) await simulation.run(scheduleOf(seed));
+  const reached = ["resumed", "handed over", "two executions at once", "commit tried after _SUCCESS"];
+  expect(Object.keys(simulation.tally)).toEqual(expect.arrayContaining([...FAULTS, ...reached]));
+  expect(simulation.tally["refused a change in mid-run"]).toBeGreaterThan(10);
+  expect(readdirSync(tempDir)).toEqual([]);
+});
+
+test("a seed replays the same calls in the same order", async () => {
+  const trace = async () => (await new Simulation(tempDir).run(scheduleOf(9))).join().replace(/\d{13}-\w{8}/g, "");
+  expect(await trace()).toBe(await trace());
+});
+
+test.each(["crash before", "crash after"] as const)(
+  "a %s any one store call of an overwrite is mended",
+  async (fault) => {
+    const simulation = new Simulation(tempDir);
+    const { length } = await simulation.run(calm("overwrite"));
+    for (let at = 0; at < length; at++) {
+      await simulation.run({ ...calm("overwrite"), fate: (_actor, step) => (step === at ? fault : undefined) });
+    }
+    expect(simulation.tally).toEqual({ [fault]: length, succeeded: length + 1 });
+  },
+);
+
+test("a failure report held up at any of its calls puts no _FAILED.json beside _SUCCESS", async () => {
+  const simulation = new Simulation(tempDir);
+  for (let at = 0; at < 14; at++) {
+    let calls = 0;
+    const fate: Schedule["fate"] = (actor) => {
+      if (actor.name === "fail" && calls++ === at) actor.wakeAt = Number.MAX_SAFE_INTEGER;
+      return undefined;
+    };
+    await simulation.run({ ...calm("word count"), cancelAt: 0, fate });
+  }
+  expect(simulation.tally.succeeded).toBe(14);
+});
+
+describe("the simulation has teeth", () => {
+  class UnconditionalCommits extends MemoryStore {
+    override putIfAbsent(path: string, data: Uint8Array) {
+      return path.includes("/commits/") ? this.put(path, data) : super.putIfAbsent(path, data);
+    }
+  }
+
+  class NoVersionCheck extends MemoryStore {
+    override read(path: string, { start, end }: { start: number; end: number }) {
+      return super.read(path, { start, end });
+    }
+  }
+
+  test.each([
+    ["without the conditional commit", UnconditionalCommits, "non-deterministic", /different attempts/],
+    ["without pinned input versions", NoVersionCheck, "input overwritten", /strictly deep-equal/],
+  ])("%s it fails", async (_, Faulty, name, complaint) => {
+    const simulation = new Simulation(tempDir, () => new Faulty());
+    const schedules = Array.from({ length: 400 }, (_, seed) => ({ ...scheduleOf(seed), deadlines: 0 }));
+    await expect(async () => {
+      for (const schedule of schedules) if (schedule.scenario.name === name) await simulation.run(schedule);
+    }).rejects.toThrow(complaint);
+  });
+});
