@@ -5,18 +5,22 @@ import type { RunRequest } from "../../shared/run/request.ts";
 import { MemoryStore } from "../../shared/store/memory-store.ts";
 import { runInProcess } from "./run-in-process.ts";
 
-/** Runs a job on files below `/in`, and gives its summary and the text of each file that it wrote. */
+/** Runs a job on files below `mem://in`, and gives its summary and the text of each file that it wrote. */
 export async function runInMemory(
   job: Job,
   files: Record<string, string | Buffer>,
   request: Partial<Omit<RunRequest, "job" | "output">> = {},
 ) {
   const store = new MemoryStore();
-  for (const [name, content] of Object.entries(files)) await store.put(`/in/${name}`, Buffer.from(content));
-  await runInProcess({ store, tempDir: tmpdir() }, "/runs/1", job, { inputs: ["/in"], output: "/out", ...request });
-  const summary = await summaryRecord(store, "/out").need();
+  for (const [name, content] of Object.entries(files)) await store.put(`mem://in/${name}`, Buffer.from(content));
+  await runInProcess({ store, tempDir: tmpdir() }, "mem://runs/1", job, {
+    inputs: ["mem://in"],
+    output: "mem://out",
+    ...request,
+  });
+  const summary = await summaryRecord(store, "mem://out").need();
   const written: Record<string, string> = {};
-  for (const { name } of summary.files) written[name] = String(await store.get(`/out/${name}`));
+  for (const { name } of summary.files) written[name] = String(await store.get(`mem://out/${name}`));
   const parts = Object.keys(written)
     .filter((name) => name.startsWith("part-"))
     .sort()
