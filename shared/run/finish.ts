@@ -1,7 +1,7 @@
 import pMap from "p-map";
 import type { Usage } from "./cost.ts";
 import type { Host } from "./host.ts";
-import { FAILED, inspectOutput, occupied, type Replaced, SUCCESS, summaryRecord } from "./occupied.ts";
+import { FAILED, inspectOutput, overtaken, type Replaced, SUCCESS, summaryRecord } from "./occupied.ts";
 import type { Plan } from "./plan.ts";
 import { FAN_OUT, type RunRecords } from "./records.ts";
 import { type Summary, summarize } from "./summary.ts";
@@ -22,10 +22,13 @@ export async function decideOutcome(
   commits: ReadonlyMap<string, Commit>,
   coordinator: Usage,
 ): Promise<void> {
+  const replaced = await inspectOutput(records, plan.request);
+  // A run that has finished here in the meantime has also dropped what this one had staged.
+  if (replaced && replaced.run !== plan.replaces) throw overtaken(plan.request.output);
   await records.outcome.claim({
     summary: await summarize(records, plan, commits, host.memoryMb ? coordinator : undefined),
     staged: [...commits.values()].flatMap((commit) => commit.files ?? []).map(({ name, ticket }) => ({ name, ticket })),
-    replaced: await inspectOutput(records, plan.request),
+    replaced,
     keepShuffle: plan.request.settings?.keepShuffle ?? false,
   });
 }
@@ -39,7 +42,7 @@ export async function publish(records: RunRecords, outcome: Outcome): Promise<vo
   const owner = await claimOutput(records, outcome);
   if (owner !== summary.run) {
     if (await records.done.get()) return;
-    throw occupied(output);
+    throw overtaken(output);
   }
   if (!(await store.stat(success))) {
     await pMap(staged, ({ name, ticket }) => store.publish(`${output}/${name}`, ticket), { concurrency: FAN_OUT });
@@ -58,14 +61,17 @@ export async function publish(records: RunRecords, outcome: Outcome): Promise<vo
 
 /** The summary is written before the parts: of two runs with one output, only the one that it names goes on. */
 async function claimOutput(records: RunRecords, { summary, replaced }: Outcome): Promise<string | undefined> {
-  const record = summaryRecord(records.store, summary.output);
+  const { store } = records;
+  const record = summaryRecord(store, summary.output);
+  // Taken before the content, so that a summary which changes in between is not replaced.
+  const entry = replaced && (await store.stat(record.path));
   const present = await record.get();
   if (present?.run === summary.run || (await records.done.get())) return present?.run;
   if (!present) return (await record.claim(summary)).run;
-  if (present.run !== replaced?.run) return present.run;
-  await records.store.remove([`${summary.output}/${SUCCESS}`]);
-  await record.put(summary);
-  return summary.run;
+  if (!entry || present.run !== replaced.run) return present.run;
+  await store.remove([`${summary.output}/${SUCCESS}`]);
+  await store.putIfUnchanged(record.path, record.encode(summary), entry.version);
+  return (await record.get())?.run;
 }
 
 async function removeData(records: RunRecords, stages: number): Promise<void> {

@@ -47,6 +47,8 @@ export async function inspectOutput(
       if (earlier?.run === id) return undefined;
       if (!earlier) throw notWrittenByARun(output, name);
       if (!settings?.overwrite) throw occupied(output);
+      // Its run may be publishing right now, and the parts of two runs would mix.
+      if (!(await store.stat(`${output}/${SUCCESS}`))) throw unfinished(output, earlier.run);
       written = new Set(earlier.files.map((file) => file.name));
     }
     // Other files may stay beside the parts, but one that is named like a part would be taken for one, or replaced.
@@ -59,9 +61,21 @@ export async function inspectOutput(
   return earlier && { run: earlier.run, files: [...written] };
 }
 
-export function occupied(output: string): UsageError {
+export function overtaken(output: string): UsageError {
+  return new UsageError(
+    `The output ${output} holds another run's result, which appeared while this one was working. Start a new run.`,
+  );
+}
+
+function occupied(output: string): UsageError {
   return new UsageError(
     `The output ${output} holds another run's result. Choose another, or replace it with --overwrite (the setting overwrite).`,
+  );
+}
+
+function unfinished(output: string, run: string): UsageError {
+  return new UsageError(
+    `The output ${output} has no ${SUCCESS}: the run ${run} or one that replaces it has not finished. Wait for it, resume it, or remove the folder.`,
   );
 }
 

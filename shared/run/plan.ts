@@ -39,6 +39,8 @@ export interface Layout {
 export interface Plan extends Omit<Layout, "files" | "splits"> {
   readonly request: RunRequest;
   readonly jobHash: string;
+  /** The run whose result was in the output at the start. No other is overwritten. */
+  readonly replaces?: string;
   readonly startedAt: number;
   readonly input: { readonly files: number; readonly bytes: number };
   /** Kept apart, since a million files make it large and tasks do not need it. */
@@ -93,13 +95,14 @@ export async function writePlan(host: Host, records: RunRecords): Promise<Plan> 
   const request = await records.request.need();
   const { job, hash } = await host.loadJob(request.job);
   const { files, splits, ...layout } = await layOut(host.store, job, request);
-  await inspectOutput(records, request, [...files, ...layout.side]);
+  const replaced = await inspectOutput(records, request, [...files, ...layout.side]);
   const path = `${records.data(0)}/splits.${newAttemptId()}`;
   const lines = await writeLines(host.store, path, splits);
   return records.plan.claim({
     ...layout,
     request,
     jobHash: hash,
+    replaces: replaced?.run,
     startedAt,
     input: { files: files.length, bytes: totalSize(files) },
     splits: { path, start: 0, end: lines.at(-1)?.end ?? 0 },

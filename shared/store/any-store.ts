@@ -36,6 +36,10 @@ export class AnyStore implements Store {
     await (await this.#storeOf(path)).putIfAbsent(path, data);
   }
 
+  async putIfUnchanged(path: string, data: Uint8Array, version: string): Promise<void> {
+    await (await this.#storeOf(path)).putIfUnchanged(path, data, version);
+  }
+
   create(path: string, expectedBytes?: number): Writer<void> {
     return deferred(async () => (await this.#storeOf(path)).create(path, expectedBytes));
   }

@@ -1,4 +1,4 @@
-import type { BigIntStats } from "node:fs";
+import { type BigIntStats, renameSync, statSync } from "node:fs";
 import { type FileHandle, link, lstat, open, readdir, readFile, rename, stat, unlink } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import pMap, { pMapIterable } from "p-map";
@@ -62,6 +62,16 @@ export class FileStore implements Store {
         if (codeOf(error) !== "EEXIST") throw error;
       });
       await ifPresent(draft, unlink(draft));
+    });
+    return writeAll(writer, data);
+  }
+
+  putIfUnchanged(path: string, data: Uint8Array, version: string): Promise<void> {
+    const writer = new Draft(path, async (draft) => {
+      // A file system has no conditional rename. Synchronous calls leave another process only microseconds between.
+      const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
+      if (stats && versionOf(stats) === version) renameSync(draft, path);
+      else await unlink(draft);
     });
     return writeAll(writer, data);
   }

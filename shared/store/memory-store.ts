@@ -43,6 +43,10 @@ export class MemoryStore implements Store {
     if (!this.#files.has(path)) this.#files.set(path, this.#fileOf(path, [data]));
   }
 
+  async putIfUnchanged(path: string, data: Uint8Array, version: string): Promise<void> {
+    if (this.#files.get(path)?.version === version) this.#files.set(path, this.#fileOf(path, [data]));
+  }
+
   create(path: string): Writer<void> {
     return this.#writer(path, (file) => {
       this.#files.set(path, file);

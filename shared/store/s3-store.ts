@@ -8,10 +8,10 @@ import {
 import pMap from "p-map";
 import { RunError } from "../api/errors.ts";
 import { Download, versionOf } from "./s3-download.ts";
-import { explainS3Error, statusOf, unlessMissing } from "./s3-errors.ts";
+import { explainS3Error, unlessMissing } from "./s3-errors.ts";
 import { backOff, createS3Client, listedKey, locate, S3Link } from "./s3-link.ts";
 import { DEFAULT_UPLOAD_MEMORY } from "./s3-parts.ts";
-import { abortUpload, completeUpload, putObject, Upload } from "./s3-upload.ts";
+import { abortUpload, completeUpload, putObject, putObjectIf, Upload } from "./s3-upload.ts";
 import type { Entry, Range, Requests, Store, Writer } from "./store.ts";
 
 const KEYS_PER_DELETE = 1000;
@@ -71,17 +71,12 @@ export class S3Store implements Store {
     return putObject(this.#link, path, data);
   }
 
-  async putIfAbsent(path: string, data: Uint8Array): Promise<void> {
-    for (let failures = 1; ; failures++) {
-      try {
-        return await putObject(this.#link, path, data, "*");
-      } catch (error) {
-        if (statusOf(error) === 412) return;
-        // A 409 is a race with another write, and does not prove that the other one landed.
-        if (statusOf(error) !== 409) throw error;
-        await backOff(failures, error);
-      }
-    }
+  putIfAbsent(path: string, data: Uint8Array): Promise<void> {
+    return putObjectIf(this.#link, path, data, { IfNoneMatch: "*" });
+  }
+
+  async putIfUnchanged(path: string, data: Uint8Array, version: string): Promise<void> {
+    await putObjectIf(this.#link, path, data, { IfMatch: `"${version}"` }).catch(unlessMissing);
   }
 
   create(path: string, expectedBytes?: number): Writer<void> {

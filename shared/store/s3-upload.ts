@@ -7,12 +7,13 @@ import {
   CreateMultipartUploadCommand,
   HeadObjectCommand,
   PutObjectCommand,
+  type PutObjectCommandInput,
   UploadPartCommand,
 } from "@aws-sdk/client-s3";
 import { KB } from "../api/limits.ts";
 import { lostStagedFile } from "./errors.ts";
 import { statusOf, unlessMissing } from "./s3-errors.ts";
-import { locate, type S3Link } from "./s3-link.ts";
+import { backOff, locate, type S3Link } from "./s3-link.ts";
 import { partBytes, partsInFlight, type UploadSize } from "./s3-parts.ts";
 
 /** The metadata that tells which upload an object came from, after S3 has forgotten the upload. */
@@ -115,8 +116,24 @@ export class Upload {
   }
 }
 
-export async function putObject(link: S3Link, path: string, Body: Uint8Array, IfNoneMatch?: "*"): Promise<void> {
-  await link.send(path, "writes", new PutObjectCommand({ ...locate(path), Body, IfNoneMatch }));
+type Condition = Pick<PutObjectCommandInput, "IfMatch" | "IfNoneMatch">;
+
+export async function putObject(link: S3Link, path: string, Body: Uint8Array, condition?: Condition): Promise<void> {
+  await link.send(path, "writes", new PutObjectCommand({ ...locate(path), Body, ...condition }));
+}
+
+/** Does nothing if the condition does not hold. */
+export async function putObjectIf(link: S3Link, path: string, Body: Uint8Array, condition: Condition): Promise<void> {
+  for (let failures = 1; ; failures++) {
+    try {
+      return await putObject(link, path, Body, condition);
+    } catch (error) {
+      if (statusOf(error) === 412) return;
+      // A 409 is a race with another write, and does not prove that the other one landed.
+      if (statusOf(error) !== 409) throw error;
+      await backOff(failures, error);
+    }
+  }
 }
 
 export async function completeUpload(link: S3Link, path: string, { uploadId, token, parts }: Ticket): Promise<void> {

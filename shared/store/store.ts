@@ -19,6 +19,8 @@ export interface Store {
   put(path: string, data: Uint8Array): Promise<void>;
   /** Like `put`, but leaves an existing file alone. To learn who won, read it: a lost reply hides one's own write. */
   putIfAbsent(path: string, data: Uint8Array): Promise<void>;
+  /** Like `putIfAbsent`, but writes only in place of that version of the file. */
+  putIfUnchanged(path: string, data: Uint8Array, version: string): Promise<void>;
   /** Streams a file whose name no other writer uses. It is whole once `finish` resolves. */
   create(path: string, expectedBytes?: number): Writer<void>;
   /** Streams a file that stays unseen until it is published with the ticket that `finish` gives. */

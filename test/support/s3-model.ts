@@ -42,6 +42,9 @@ export class S3Model {
 
   #put(name: string, headers: IncomingHttpHeaders, body: Buffer): Reply {
     if (headers["if-none-match"] === "*" && this.objects.has(name)) return failure(412, "PreconditionFailed");
+    if (headers["if-match"] && headers["if-match"] !== this.objects.get(name)?.etag) {
+      return this.objects.has(name) ? failure(412, "PreconditionFailed") : failure(404, "NoSuchKey");
+    }
     const object = stored(body, metadataOf(headers));
     this.objects.set(name, object);
     return empty(200, { etag: object.etag });

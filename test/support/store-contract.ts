@@ -86,6 +86,19 @@ export function storeContract(open: () => { store: Store; root: string }): void 
     expect(await listed(store, root)).toHaveLength(1);
   });
 
+  check("of many writers that would replace one version, the first does", async (store, root) => {
+    const path = `${root}/summary`;
+    await store.put(path, bytes("old"));
+    const { version } = (await store.stat(path))!;
+    await Promise.all(["a", "b", "c"].map((rival) => store.putIfUnchanged(path, bytes(rival), version)));
+    const winner = String(await store.get(path));
+    expect(winner).toMatch(/^[abc]$/);
+    await store.putIfUnchanged(path, bytes("late"), version);
+    await store.putIfUnchanged(`${root}/missing`, bytes("late"), version);
+    expect(String(await store.get(path))).toBe(winner);
+    expect(await listed(store, root)).toHaveLength(1);
+  });
+
   check("a large file goes in through one reused chunk and comes back whole", async (store, root) => {
     const data = randomBytes(17 * MB + 5);
     const chunk = Buffer.alloc(MB - 3);

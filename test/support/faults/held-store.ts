@@ -26,6 +26,8 @@ export function heldStore(store: Store, scheduler: Scheduler, actor: Actor): Sto
     get: (path) => hold(`get ${path}`, () => store.get(path)),
     put: (path, data) => hold(`put ${path}`, () => store.put(path, data)),
     putIfAbsent: (path, data) => hold(`putIfAbsent ${path}`, () => store.putIfAbsent(path, data)),
+    putIfUnchanged: (path, data, version) =>
+      hold(`putIfUnchanged ${path}`, () => store.putIfUnchanged(path, data, version)),
     create: (path) => heldWriter(`create ${path}`, store.create(path)),
     stage: (path) => heldWriter(`stage ${path}`, store.stage(path)),
     publish: (path, ticket) => hold(`publish ${path}`, () => store.publish(path, ticket)),

@@ -1,12 +1,12 @@
-import { createHash } from "node:crypto";
+import { createCipheriv } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
 
 /** Numbers in [0, 1) that follow from a seed. */
 export type Random = () => number;
 
 export function seeded(seed: number): Random {
-  let draws = 0;
-  return () => createHash("md5").update(`${seed}:${draws++}`).digest().readUInt32LE() / 2 ** 32;
+  const stream = createCipheriv("aes-128-ctr", String(seed).padEnd(16), Buffer.alloc(16));
+  return () => stream.update("next").readUInt32LE() / 2 ** 32;
 }
 
 export function pick<Item>(random: Random, items: readonly Item[]): Item {
@@ -56,6 +56,8 @@ export class Actor {
 export class Scheduler {
   readonly trace: string[] = [];
   readonly faults: Fault[] = [];
+  /** The names of the actors that went on after their driver had given up on them. */
+  readonly outlived = new Set<string>();
   fate: (actor: Actor) => Fault | undefined = () => undefined;
   readonly #random: Random;
   readonly #actors = new Set<Actor>();
@@ -127,18 +129,23 @@ export class Scheduler {
     const call = pick(this.#random, actor.waiting);
     const fault = actor.dead ? undefined : this.fate(actor);
     this.trace.push(`${actor.name}: ${call.label}${fault ? ` (${fault})` : ""}`);
-    if (fault) this.faults.push(fault);
-    const error = new Error(`Simulated ${fault}.`);
+    if (!fault) {
+      actor.waiting.splice(actor.waiting.indexOf(call), 1);
+      if (actor.dead) this.#actors.delete(actor);
+      return call.perform().then(call.resolve, call.reject);
+    }
 
+    this.faults.push(fault);
+    const error = new Error(`Simulated ${fault}.`);
     if (fault === "stall" || fault === "timeout" || fault === "crash with the call in flight") {
       actor.wakeAt = this.step + this.pause();
-      if (fault !== "stall") actor.giveUp(error);
+      if (fault === "stall") return;
+      actor.giveUp(error);
+      this.outlived.add(actor.name);
       if (fault === "crash with the call in flight") this.#kill(actor, call);
       return;
     }
     actor.waiting.splice(actor.waiting.indexOf(call), 1);
-    if (actor.dead) this.#actors.delete(actor);
-    if (!fault) return call.perform().then(call.resolve, call.reject);
     await Promise.allSettled([
       fault === "lost reply" || fault === "crash after" ? call.perform() : call.performPartly?.(),
     ]);

@@ -29,16 +29,11 @@ export function scheduleOf(seed: number): Schedule {
   const random = seeded(~seed);
   const scenario = SCENARIOS[seed % SCENARIOS.length]!;
   const rate = pick(random, [0.01, 0.03, 0.06]);
-  // An overwrite assumes one coordinator at a time: see docs/faults.md.
-  const alone = scenario.replaces !== undefined;
   return {
     seed,
     scenario,
-    fate(actor, step, draw) {
-      if (step > CALM_AFTER || draw() >= rate) return undefined;
-      return pick(draw, alone && actor.name === "coordinate" ? FAULTS.slice(0, -2) : FAULTS);
-    },
-    executions: alone ? 1 : pick(random, [1, 2]),
+    fate: (_actor, step, draw) => (step > CALM_AFTER || draw() >= rate ? undefined : pick(draw, FAULTS)),
+    executions: pick(random, [1, 2]),
     cancelAt: random() < 0.3 ? Math.floor(random() * 250) : undefined,
     duplicates: pick(random, [0, 0.3, 0.8]),
     deadlines: pick(random, [0, 0, 0.4]),
@@ -80,13 +75,19 @@ export class Simulation {
     const changeAt = 1 + Math.floor(random() * 120);
     const before = await world.output();
     let sealed: Files | undefined;
+    let unsealed = false;
+    const hasLateCoordinator = (): boolean => schedule.executions > 1 || scheduler.outlived.has("coordinate");
 
     const watch = async (): Promise<void> => {
       assert(scheduler.step < MAX_STEPS, "The run does not end.");
       if (scheduler.step === changeAt && scenario.change) await world.apply(scenario.change);
+      if (/: (get|stat|list|read) /.test(scheduler.trace.at(-1)!)) return;
       const now = await world.output();
       if (sealed) {
-        assert.deepEqual(now, sealed, "The output changed after _SUCCESS.");
+        // A late coordinator of an overwrite may take this run's _SUCCESS for the old one: see docs/faults.md.
+        const excused = scenario.replaces && hasLateCoordinator() ? { _SUCCESS: "" } : {};
+        assert.deepEqual({ ...excused, ...now }, sealed, "The output changed after _SUCCESS.");
+        if (!("_SUCCESS" in now)) unsealed = true;
         if (scheduler.trace.at(-1)!.includes(`putIfAbsent ${RUN}/commits/`)) this.#count("commit tried after _SUCCESS");
       } else if ("_SUCCESS" in now && summaryOf(now).run === "this") {
         sealed = now;
@@ -104,10 +105,20 @@ export class Simulation {
     if (schedule.executions > 1) this.#count("two executions at once");
     if (failures.every(Boolean) && !sealed) return this.#count("refused a change in mid-run");
     assert(sealed, "The run ended with no _SUCCESS.");
+    if (unsealed) this.#count("_SUCCESS of an overwrite removed late");
+    if (!("_SUCCESS" in (await world.output()))) {
+      this.#count("_SUCCESS of an overwrite restored only by resuming");
+      await world.executeCalmly();
+      assert.deepEqual(await world.output(), sealed, "Resuming did not restore _SUCCESS.");
+    }
     await this.#checkResult(scenario, sealed);
     // Only what outlives the run can write after the clean-up.
-    const outlived = scheduler.faults.some((fault) => FAULTS.slice(-2).includes(fault));
-    if (!outlived && !schedule.duplicates && schedule.cancelAt === undefined && schedule.executions === 1) {
+    if (
+      !scheduler.outlived.size &&
+      !schedule.duplicates &&
+      schedule.cancelAt === undefined &&
+      schedule.executions === 1
+    ) {
       await checkNoLitter(world.store);
     }
   }

@@ -5,7 +5,7 @@ import { afterAll, expect, test } from "vitest";
 import type { Job } from "../../../shared/api/job.ts";
 import { RunRecords } from "../../../shared/run/records.ts";
 import { S3Store } from "../../../shared/store/s3-store.ts";
-import { resultOf, summaryOf } from "../../support/faults/checks.ts";
+import { checkSummary, resultOf, summaryOf } from "../../support/faults/checks.ts";
 import { Driver } from "../../support/faults/driver.ts";
 import { SCENARIOS, type Scenario } from "../../support/faults/scenarios.ts";
 import { Scheduler, seeded } from "../../support/faults/scheduler.ts";
@@ -60,27 +60,45 @@ test("a failed overwrite leaves the earlier result as it was", async () => {
   expect(await world.output()).toEqual(before);
 });
 
+/** Runs the world's run against a rival that lacks the last file. */
+async function race(world: World, { settings }: Scenario, seed: number) {
+  const rival = "mem://work/runs/rival";
+  const inputs = [`${INPUT}/b.txt`, `${INPUT}/a.txt`];
+  await new RunRecords(world.store, rival).submit({ job: "job", inputs, output: OUTPUT, settings });
+  const random = seeded(seed);
+  const scheduler = new Scheduler(random);
+  const execute = (run: string) =>
+    new Driver({ scheduler, random, host: world.host, run, duplicates: 0, deadlines: 0 }).execute();
+  const [own, other] = await Promise.all([execute(RUN), execute(rival), scheduler.run(async () => {})]);
+  return [own, other];
+}
+
 test("of two runs that race for one output, one has it whole and the other is refused", async () => {
   for (let seed = 0; seed < 20; seed++) {
     const world = await World.of(wordCount, tempDir);
-    const rival = "mem://work/runs/rival";
-    await new RunRecords(world.store, rival).submit({
-      job: "job",
-      inputs: [`${INPUT}/b.txt`, `${INPUT}/a.txt`],
-      output: OUTPUT,
-      settings: wordCount.settings,
-    });
-    const random = seeded(seed);
-    const scheduler = new Scheduler(random);
-    const execute = (run: string) =>
-      new Driver({ scheduler, random, host: world.host, run, duplicates: 0, deadlines: 0 }).execute();
-    const failures = await Promise.all([execute(RUN), execute(rival), scheduler.run(async () => {})]);
+    const failures = await race(world, wordCount, seed);
     expect(failures.filter(Boolean)).toMatchObject([{ message: expect.stringContaining("another run's result") }]);
     const files = await world.output();
     expect(summaryOf(files).run).toBe(failures[0] ? "rival" : "this");
     expect(Object.values(files).join("").includes("end\t1")).toBe(!failures[0]);
     expect(files).not.toHaveProperty(["_FAILED.json"]);
   }
+});
+
+test("two runs that overwrite one output at once never mix their parts", async () => {
+  const refusals = new Set<string>();
+  for (let seed = 0; seed < 40; seed++) {
+    const world = await World.of(overwrite, tempDir);
+    const failures = await race(world, overwrite, seed);
+    const files = await world.output();
+    checkSummary(files);
+    const own = summaryOf(files).run === "this";
+    expect(failures.map(Boolean)).toEqual([!own, own]);
+    expect(Object.values(files).join("").includes("end\t1")).toBe(own);
+    for (const failure of failures) if (failure) refusals.add(failure.message);
+  }
+  expect([...refusals].join()).toMatch("has not finished");
+  expect([...refusals].join()).toMatch("appeared while this one was working");
 });
 
 test("a segment that is damaged on its way from S3 is caught by its checksum, and fetched again", async ({

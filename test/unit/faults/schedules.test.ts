@@ -54,6 +54,21 @@ test("a failure report held up at any of its calls puts no _FAILED.json beside _
   expect(simulation.tally.succeeded).toBe(14);
 });
 
+test("a second coordinator held up anywhere in publishing an overwrite leaves the result whole", async () => {
+  const simulation = new Simulation(tempDir);
+  const schedule = { ...calm("overwrite"), executions: 2 };
+  const trace = await simulation.run(schedule);
+  const from = trace.findIndex((call) => call.includes("putIfAbsent") && call.includes("outcome.json"));
+  for (let at = from; at < from + 16; at++) {
+    const fate: Schedule["fate"] = (actor, step) => {
+      if (step === at) actor.wakeAt = Number.MAX_SAFE_INTEGER;
+      return undefined;
+    };
+    await simulation.run({ ...schedule, fate });
+  }
+  expect(simulation.tally["_SUCCESS of an overwrite removed late"]).toBeGreaterThan(0);
+});
+
 describe("the simulation has teeth", () => {
   class UnconditionalCommits extends MemoryStore {
     override putIfAbsent(path: string, data: Uint8Array) {
