@@ -15,7 +15,7 @@ async function invoke(request) {
     getRemainingTimeInMillis: () => request.deadline - Date.now(),
   };
   try {
-    const handler = require(join(process.env.LAMBDA_TASK_ROOT, file))[exported];
+    const handler = require(join(process.env.LAMBDA_TASK_ROOT, `${file}.cjs`))[exported];
     return { failed: false, body: (await handler(JSON.parse(request.payload), context)) ?? null };
   } catch (error) {
     console.error(error);

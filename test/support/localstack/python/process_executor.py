@@ -28,7 +28,7 @@ class ProcessExecutor(RuntimeExecutor):
     def start(self, env_vars):
         # As on Lambda, the temp folder outlives a crash or a timeout.
         self.temp = tempfile.mkdtemp(prefix="lambda-")
-        self.output = tempfile.TemporaryFile("a+b", buffering=0)
+        self.output = tempfile.TemporaryFile(buffering=0)
         self.code = self.function_version.config.code.get_unzipped_code_location()
         self.env = {name: str(value) for name, value in env_vars.items()} | {
             "LAMBDA_TASK_ROOT": str(self.code),
@@ -64,7 +64,9 @@ class ProcessExecutor(RuntimeExecutor):
     def get_logs(self):
         self.output.seek(0)
         logs = self.output.read().decode(errors="replace")
-        self.output.truncate(0)
+        # The process writes at this same position.
+        self.output.seek(0)
+        self.output.truncate()
         return logs
 
     def _spawn(self):
