@@ -50,19 +50,22 @@ async function* wholeLines(
   let held: Buffer[] = [];
   let heldBytes = 0;
   for await (const chunk of chunks) {
-    for (let at = 0; at < chunk.length; at += BLOCK_BYTES) {
+    for (let at = 0; at < chunk.length; ) {
       const slice = chunk.subarray(at, at + BLOCK_BYTES);
       const cut = ends.lastCut(slice, heldBytes, held.at(-1));
       if (cut >= 0) {
-        const bytes = Buffer.concat([...held, slice.subarray(0, cut)]);
+        const whole = slice.subarray(0, cut);
+        const bytes = held.length > 0 ? Buffer.concat([...held, whole]) : whole;
         yield { bytes, offset };
         offset += bytes.length;
         held = [];
         heldBytes = 0;
       }
-      const rest = cut > 0 ? slice.subarray(cut) : slice;
-      if (rest.length > 0) held.push(rest);
-      heldBytes += rest.length;
+      // What follows a cut begins the next slice, so only a line that crosses chunks or outgrows a block is copied.
+      at += cut > 0 ? cut : slice.length;
+      if (cut > 0) continue;
+      held.push(slice);
+      heldBytes += slice.length;
       if (heldBytes > LIMITS.lineBytes) {
         throw new RunError(
           `${path}, byte ${offset}: a line is longer than the limit of ${LIMITS.lineBytes / MB} MB. ` +

@@ -10,6 +10,8 @@ export interface StagedFile {
 export interface Sink {
   /** Throws a plain `Error` that says what to do about a record it cannot write; the caller adds the place. */
   write(record: unknown): void;
+  /** Takes records that are lines already, if the sink can. Not for a format with a header. */
+  writeLines?(lines: Buffer, count: number): void;
   readonly full: boolean;
   flush(): Promise<void>;
   /** Flushes the rest, and stages every file. */

@@ -2,8 +2,10 @@ import { setImmediate } from "node:timers/promises";
 import { inspect } from "node:util";
 import type { Key } from "../api/job.ts";
 import type { Sink } from "../output/sink.ts";
+import { BLOCK_BYTES } from "../shuffle/records.ts";
 import { ReduceInput } from "../shuffle/reduce-input.ts";
 import { type Attempt, isPromise, pairRecord } from "./attempt.ts";
+import { PairLines } from "./pair-lines.ts";
 import type { ReduceSpec, TaskResult } from "./task-spec.ts";
 
 export async function runReduce(attempt: Attempt, { folder, segments }: ReduceSpec): Promise<TaskResult> {
@@ -16,7 +18,7 @@ export async function runReduce(attempt: Attempt, { folder, segments }: ReduceSp
     );
     if (attempt.job.reduce) await attempt.setUp();
     const reducer = new Reducer(attempt, input, await attempt.openSink());
-    while (await attempt.call(() => (attempt.job.reduce ? reducer.reduceSome() : reducer.copySome()))) {
+    while (await attempt.call(() => reducer.doSome())) {
       if (!attempt.full) continue;
       await attempt.flush();
       // Lets uploads move on while the CPU is busy here.
@@ -33,6 +35,7 @@ class Reducer {
   private readonly attempt: Attempt;
   private readonly input: ReduceInput;
   private readonly sink: Sink;
+  private readonly lines = new PairLines();
   /** The records of the current key. One key may yield more than memory holds, so it can be paused. */
   private records: Iterator<unknown> | AsyncIterator<unknown> | undefined;
 
@@ -42,19 +45,53 @@ class Reducer {
     this.sink = sink;
   }
 
-  copySome(): boolean {
-    const { input, sink } = this;
-    const { context, counters } = this.attempt;
-    while (input.nextPair()) {
-      context.group = input;
-      sink.write(pairRecord(input.key, input.value));
-      counters.outputRecords++;
-      if (sink.full) return true;
+  doSome(): boolean | Promise<boolean> {
+    const { reduce, combine, aggregate, output } = this.attempt.job;
+    if (reduce) return this.reduceSome();
+    const asText = this.sink.writeLines !== undefined && (output?.kind ?? "text") === "text";
+    return asText && !combine && !aggregate ? this.copySomeBytes() : this.copySome();
+  }
+
+  private copySome(): boolean {
+    while (this.input.nextPair()) {
+      this.writePair();
+      if (this.sink.full) return true;
     }
     return false;
   }
 
-  reduceSome(): boolean | Promise<boolean> {
+  private copySomeBytes(): boolean {
+    const { input, lines, sink } = this;
+    for (let pair = input.nextEncoded(); pair; pair = input.nextEncoded()) {
+      if (!lines.add(pair)) {
+        this.writeLines();
+        input.decode();
+        this.writePair();
+      } else if (lines.out.at >= BLOCK_BYTES) {
+        this.writeLines();
+      }
+      if (sink.full) return true;
+    }
+    this.writeLines();
+    return false;
+  }
+
+  private writePair(): void {
+    const { attempt, input } = this;
+    attempt.context.group = input;
+    this.sink.write(pairRecord(input.key, input.value));
+    attempt.counters.outputRecords++;
+  }
+
+  private writeLines(): void {
+    const { lines } = this;
+    if (lines.count === 0) return;
+    this.sink.writeLines?.(lines.out.take(), lines.count);
+    this.attempt.counters.outputRecords += lines.count;
+    lines.count = 0;
+  }
+
+  private reduceSome(): boolean | Promise<boolean> {
     const { attempt, input } = this;
     const { job, context } = attempt;
     while (!attempt.full) {

@@ -5,6 +5,7 @@ import { fetchSegments } from "./fetch.ts";
 import { Groups } from "./groups.ts";
 import { describeKey } from "./key-reader.ts";
 import { mergedBlocks } from "./merge.ts";
+import type { Cursor } from "./records.ts";
 import type { SegmentRange } from "./segment.ts";
 import type { Shuffle } from "./shuffle.ts";
 import { mergeDown, type SortedRun } from "./sorted-runs.ts";
@@ -63,10 +64,21 @@ export class ReduceInput {
       this.value = this.fold();
       return true;
     }
-    while (!groups.nextRecord()) if (!this.nextGroup()) return false;
-    this.key = groups.recordKey();
-    this.value = groups.value();
+    if (!this.nextEncoded()) return false;
+    this.decode();
     return true;
+  }
+
+  /** Like `nextPair`, for a job that does not combine, but leaves the pair as it is until `decode` is called. */
+  nextEncoded(): Cursor | undefined {
+    const { groups } = this;
+    while (!groups.nextRecord()) if (!this.nextGroup()) return undefined;
+    return groups.merge.cursor;
+  }
+
+  decode(): void {
+    this.key = this.groups.recordKey();
+    this.value = this.groups.value();
   }
 
   /** The groups with the most records so far, the largest first. */

@@ -14,6 +14,7 @@ export class StateCollector implements Collector {
   private readonly table: KeyTable;
   private readonly aggregator: AnyAggregator;
   private readonly copier = new ValueCopier();
+  /** The table holds each key's position in this. */
   private states: unknown[] = [];
   /** What the states weighed when last measured, plus all that they may have gained since. */
   private stateBytes = 0;
@@ -24,7 +25,7 @@ export class StateCollector implements Collector {
 
   constructor(shuffle: Shuffle, buffer: SortBuffer, aggregator: AnyAggregator) {
     this.buffer = buffer;
-    this.table = new KeyTable(shuffle, buffer);
+    this.table = new KeyTable(shuffle, buffer, Buffer.alloc(4));
     this.aggregator = aggregator;
   }
 
@@ -34,8 +35,10 @@ export class StateCollector implements Collector {
     const copy = this.copier.copy(value);
     table.enqueue(key, value);
     table.lookUp();
-    const number = table.numbers[0]!;
-    const isNew = number === states.length;
+    const { view } = this.buffer.records;
+    const isNew = table.size > states.length;
+    if (isNew) view.setInt32(table.places[0]!, states.length, true);
+    const number = view.getInt32(table.places[0]!, true);
     try {
       const state = aggregator.add(isNew ? aggregator.start() : states[number], copy);
       states[number] = state;
@@ -64,7 +67,8 @@ export class StateCollector implements Collector {
   }
 
   blocks(partition: number): Blocks {
-    return this.table.blocks(partition, (number, out) => writeValue(out, this.states[number], 0));
+    const { view } = this.buffer.records;
+    return this.table.blocks(partition, (place, out) => writeValue(out, this.states[view.getInt32(place, true)], 0));
   }
 
   clear(): void {

@@ -14,6 +14,11 @@ const SAFE = 1e290;
 /** About what an entry of `rest` takes. */
 const REST_BYTES = 160;
 
+/** A key's state is two floats: its rounded sum, and the sum of its rounding errors. */
+const ERRORS = 8;
+const BLANK = Buffer.alloc(16);
+BLANK.writeDoubleLE(EMPTY_SUM);
+
 /**
  * Gives the states that `StateCollector` would for `sum()` and `count()`, several times faster. Adding an ordinary
  * number cannot fail, so it can wait until a queue of keys is looked up, and needs no object for each key.
@@ -25,16 +30,14 @@ export class SumCollector implements Collector {
   private readonly copier = new ValueCopier();
   /** What to add for each key in the table's queue. */
   private readonly amounts = new Float64Array(OVERSHOOT);
-  /** For each key, the rounded sum and the sum of its rounding errors. */
-  private sums = new Float64Array(0);
-  /** What those two cannot hold: bigints, huge numbers, and the rounding errors of the errors. */
+  /** By place, what a state cannot hold: bigints, huge numbers, and the rounding errors of the errors. */
   private readonly rest = new Map<number, ExactSum>();
   private pairs = 0;
   private valueBytes = 0;
 
   constructor(shuffle: Shuffle, buffer: SortBuffer, adds: Adds) {
     this.buffer = buffer;
-    this.table = new KeyTable(shuffle, buffer);
+    this.table = new KeyTable(shuffle, buffer, BLANK);
     this.counting = adds === "one";
   }
 
@@ -63,11 +66,11 @@ export class SumCollector implements Collector {
     };
     // A value that is no number is refused before its key is taken in.
     add(EMPTY_SUM);
-    const place = this.table.queued;
+    const turn = this.table.queued;
     this.enqueue(key, value, EMPTY_SUM);
     const full = this.addQueued();
-    const number = this.table.numbers[place]!;
-    this.rest.set(number, add(this.rest.get(number) ?? EMPTY_SUM));
+    const place = this.table.places[turn]!;
+    this.rest.set(place, add(this.rest.get(place) ?? EMPTY_SUM));
     return full;
   }
 
@@ -75,48 +78,48 @@ export class SumCollector implements Collector {
   private addQueued(): boolean {
     const { table, amounts } = this;
     const count = table.lookUp();
-    if (2 * table.size > this.sums.length) this.grow();
-    const { sums } = this;
+    const { places } = table;
+    const { view } = this.buffer.records;
     for (let i = 0; i < count; i++) {
-      const at = 2 * table.numbers[i]!;
-      const error = roundingError(sums[at]!, amounts[i]!);
-      sums[at]! += amounts[i]!;
-      if (error === 0) continue;
-      const lost = roundingError(sums[at + 1]!, error);
-      sums[at + 1]! += error;
-      if (lost !== 0) this.rest.set(at / 2, addExactly(this.rest.get(at / 2) ?? EMPTY_SUM, lost));
+      const place = places[i]!;
+      const sum = view.getFloat64(place, true);
+      view.setFloat64(place, sum + amounts[i]!, true);
+      const error = roundingError(sum, amounts[i]!);
+      if (error !== 0) this.addError(place, error);
     }
-    return 16 * table.size + REST_BYTES * this.rest.size >= table.room;
+    return REST_BYTES * this.rest.size >= table.room;
   }
 
-  private grow(): void {
-    const sums = new Float64Array(3 * this.table.size).fill(EMPTY_SUM, this.sums.length);
-    sums.set(this.sums);
-    this.sums = sums;
+  private addError(place: number, error: number): void {
+    const { view } = this.buffer.records;
+    const errors = view.getFloat64(place + ERRORS, true);
+    view.setFloat64(place + ERRORS, errors + error, true);
+    const lost = roundingError(errors, error);
+    if (lost !== 0) this.rest.set(place, addExactly(this.rest.get(place) ?? EMPTY_SUM, lost));
   }
 
   finish(): Collected {
     this.addQueued();
     const { pairs, table } = this;
-    return { pairs, pairBytes: table.keyBytes + this.valueBytes, bytes: this.buffer.end + 16 * table.size };
+    return { pairs, pairBytes: table.keyBytes + this.valueBytes, bytes: this.buffer.end };
   }
 
   blocks(partition: number): Blocks {
-    return this.table.blocks(partition, (number, out) => writeValue(out, this.stateOf(number), 0));
+    return this.table.blocks(partition, (place, out) => writeValue(out, this.stateOf(place), 0));
   }
 
-  private stateOf(number: number): ExactSum {
-    const high = this.sums[2 * number]!;
-    const low = this.sums[2 * number + 1]!;
+  private stateOf(place: number): ExactSum {
+    const { view } = this.buffer.records;
+    const high = view.getFloat64(place, true);
+    const low = view.getFloat64(place + ERRORS, true);
     const error = roundingError(high, low);
-    const sum = error === 0 ? high + low : [error, high + low];
-    const rest = this.rest.size > 0 ? this.rest.get(number) : undefined;
+    const sum = low === 0 ? high : error === 0 ? high + low : [error, high + low];
+    const rest = this.rest.size > 0 ? this.rest.get(place) : undefined;
     return rest === undefined ? sum : mergeSums(sum, rest);
   }
 
   clear(): void {
     this.table.clear();
-    this.sums.fill(EMPTY_SUM);
     this.rest.clear();
     this.pairs = 0;
     this.valueBytes = 0;

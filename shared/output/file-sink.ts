@@ -1,0 +1,78 @@
+import { KB } from "../api/limits.ts";
+import type { LineFormat } from "./line-format.ts";
+import type { PartFile } from "./part-file.ts";
+import type { Sink, StagedFile } from "./sink.ts";
+
+/** Enough to spread the cost of a call into Node, and so few that the pieces of the text are still in the cache. */
+const ENCODE_CHARS = 8 * KB;
+const FLUSH_BYTES = 512 * KB;
+const NO_BYTES = Buffer.alloc(0);
+
+/** Writes every record to one file. Lines gather as text, then as bytes in a buffer that each flush hands back. */
+export class FileSink implements Sink {
+  full = false;
+  private readonly lines: LineFormat;
+  private readonly file: PartFile;
+  private text = "";
+  private bytes = NO_BYTES;
+  private size = 0;
+  private records = 0;
+
+  constructor(lines: LineFormat, file: PartFile) {
+    this.lines = lines;
+    this.file = file;
+  }
+
+  write(record: unknown): void {
+    const line = this.lines.line(record);
+    if (this.records++ === 0) this.text = this.lines.header();
+    this.text += `${line}\n`;
+    if (this.text.length >= ENCODE_CHARS) this.encode();
+  }
+
+  writeLines(lines: Buffer, count: number): void {
+    this.encode();
+    this.reserve(lines.length);
+    this.advance(lines.copy(this.bytes, this.size));
+    this.records += count;
+  }
+
+  async flush(): Promise<void> {
+    this.encode();
+    const { bytes, size } = this;
+    // A job may emit while the store is still reading these.
+    this.bytes = NO_BYTES;
+    this.size = 0;
+    this.full = false;
+    await this.file.write(bytes.subarray(0, size));
+    if (this.size === 0) this.bytes = bytes;
+  }
+
+  async finish(): Promise<StagedFile[]> {
+    if (this.records === 0) this.text = this.lines.header();
+    await this.flush();
+    return [await this.file.finish(this.records)];
+  }
+
+  abort(): Promise<void> {
+    return this.file.abort();
+  }
+
+  private encode(): void {
+    this.reserve(3 * this.text.length);
+    this.advance(this.bytes.write(this.text, this.size));
+    this.text = "";
+  }
+
+  private reserve(more: number): void {
+    const { bytes, size } = this;
+    if (size + more <= bytes.length) return;
+    this.bytes = Buffer.allocUnsafeSlow(2 * size + more);
+    bytes.copy(this.bytes, 0, 0, size);
+  }
+
+  private advance(written: number): void {
+    this.size += written;
+    this.full = this.size >= FLUSH_BYTES;
+  }
+}

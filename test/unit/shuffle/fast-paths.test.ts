@@ -1,0 +1,78 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { count, sum } from "../../../shared/api/aggregators.ts";
+import { pairRecord } from "../../../shared/run/attempt.ts";
+import { runInMemory } from "../../support/run-in-memory.ts";
+import * as any from "./arbitraries.ts";
+import { runShuffle } from "./harness.ts";
+
+/** The same aggregator, without the mark that lets the engine add by itself. */
+const plain = (aggregator) => ({ ...aggregator, add: (state, value) => aggregator.add(state, value) });
+
+test.each([
+  ["floats", sum(), fc.oneof(fc.double({ min: -1e300, max: 1e300, noNaN: true }), fc.integer(), fc.constant(0.1))],
+  ["bigints", sum(), fc.bigInt()],
+  ["a count", count(), any.value],
+])("adding in the table gives what the aggregator would: %s", (_name, aggregate, value) => {
+  const key = fc.oneof(fc.constantFrom("a", 1, "a key that is too long for a slot"), any.key);
+  const maps = fc.array(fc.array(fc.tuple(key, value), { maxLength: 400, size: "max" }), { maxLength: 3 });
+  const partition = fc.constantFrom("hash", (_key, value) => (typeof value === "number" && value < 0 ? 1 : 0));
+  return fc.assert(
+    fc.asyncProperty(maps, partition, fc.constantFrom(2000, 1 << 20), async (maps, partition, sortBuffer) => {
+      const run = (aggregate) => runShuffle({ aggregate, partition }, maps, { sortBuffer, reducers: 2 });
+      const [fast, slow] = [await run(aggregate), await run(plain(aggregate))];
+      expect(fast.parts).toEqual(slow.parts);
+      expect(fast.counters.mapOutputBytes).toBe(slow.counters.mapOutputBytes);
+    }),
+    { numRuns: 25 },
+  );
+});
+
+/** What a job writes for some pairs, or why it cannot. */
+function outcome(pairs, job) {
+  const map = (_line, emit) => {
+    for (const [key, value] of pairs) emit(key, value);
+  };
+  return runInMemory({ ...job, map }, { "one.txt": "go" }).then(
+    ({ parts, counters, summary }) => [parts, counters.outputRecords, summary.files.map((file) => file.records)],
+    (error) => error.message,
+  );
+}
+
+function* reduce(key, values) {
+  for (const value of values) yield pairRecord(key, value);
+}
+
+test("copying bytes writes the lines that decoding would", () => {
+  const textOf = (...units) => fc.string({ unit: fc.constantFrom(...units), maxLength: 9 });
+  const text = fc.oneof(
+    { weight: 6, arbitrary: textOf("a", "\x0e", "\x7f", "é", "€", "😀") },
+    { weight: 2, arbitrary: textOf("a", "b", "\0", "\x01", "\x02", "\x0c") },
+    { weight: 1, arbitrary: fc.nat(300).map((length) => "x".repeat(length)) },
+  );
+  const pair = fc.oneof(
+    fc.tuple(text, text),
+    fc.tuple(fc.oneof(text, textOf("a", "\t", "\n")), fc.constantFrom(null, undefined)),
+    fc.tuple(fc.oneof(text, fc.constantFrom(null, 1, true)), fc.constantFrom("", 7, "\ud800", false)),
+  );
+  return fc.assert(
+    fc.asyncProperty(fc.array(pair, { maxLength: 60, size: "max" }), any.order, async (pairs, order) => {
+      expect(await outcome(pairs, { order })).toEqual(await outcome(pairs, { order, reduce }));
+    }),
+    { numRuns: 60 },
+  );
+});
+
+test("copying bytes lets no tab or line end into a field, wherever it is", async () => {
+  const fields = ["\t", "a\n", "ab\r", "\tabc", "abcd\n", "é\rabcdefg", "abcde\tfghijkl", `${"x".repeat(200)}\r`];
+  for (const pair of fields.flatMap((field) => [[field, "v"] as const, ["k", field] as const])) {
+    expect(await outcome([pair], {})).toContain("holds a tab or a line end");
+  }
+});
+
+test("copied and decoded lines keep their order over many flushes", async () => {
+  const pairs = Array.from({ length: 20_000 }, (_, i) => [`${1e6 + i}`, i % 997 === 0 ? i : "é".repeat(i % 70)]);
+  const [parts, records] = await outcome(pairs.toReversed(), {});
+  expect(parts[0] === pairs.map((pair) => `${pair.join("\t")}\n`).join("")).toBe(true);
+  expect(records).toBe(pairs.length);
+});
