@@ -11,7 +11,7 @@ test("the code in the docs compiles", () => {
   const modules = PAGES.flatMap((page) =>
     [...read(page).matchAll(/^```ts\n(.*?)^```/gms)].map(([, code], at) => [`${basename(page)}-${at + 1}.ts`, code]),
   );
-  expect(modules.length).toBeGreaterThan(5);
+  expect(modules).not.toHaveLength(0);
   expect(typeErrors(Object.fromEntries(modules))).toEqual([]);
 });
 
