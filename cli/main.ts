@@ -3,10 +3,13 @@ import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { messageOf, RunError, UsageError } from "../shared/api/errors.ts";
 import { cancelCommand } from "./commands/cancel.ts";
+import { checkCommand } from "./commands/check.ts";
 import { fetchCommand } from "./commands/fetch.ts";
 import { initCommand } from "./commands/init.ts";
 import { listCommand } from "./commands/list.ts";
 import { logsCommand } from "./commands/logs.ts";
+import { planCommand } from "./commands/plan.ts";
+import { reportCommand } from "./commands/report.ts";
 import { resumeCommand } from "./commands/resume.ts";
 import { runCommand } from "./commands/run.ts";
 import { statusCommand } from "./commands/status.ts";
@@ -15,6 +18,9 @@ import { printableLines } from "./terminal.ts";
 
 const commands: Command[] = [
   runCommand(),
+  checkCommand(),
+  planCommand(),
+  reportCommand(),
   submitCommand(),
   listCommand(),
   statusCommand(),

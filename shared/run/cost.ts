@@ -1,4 +1,6 @@
-/** US East list prices in dollars, as of December 2026, with no free tier. */
+export const PRICES_BASIS = "US East list prices of December 2026";
+
+/** In dollars, with no free tier. */
 export const PRICES = {
   /** Lambda on arm64. On x86 it is a quarter more. */
   gbSecond: 0.0000133334,

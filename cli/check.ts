@@ -1,0 +1,39 @@
+import colors from "picocolors";
+import { wholeNumber } from "../shared/api/settings.ts";
+import { validate } from "../shared/api/validate.ts";
+import { check } from "../shared/check/check.ts";
+import { sampleOf } from "../shared/check/sample.ts";
+import type { Verdict } from "../shared/check/verdict.ts";
+import { layOut } from "../shared/run/plan.ts";
+import { parseRequest } from "../shared/run/request.ts";
+import { AnyStore } from "../shared/store/any-store.ts";
+import type { CheckFlags } from "./commands/check.ts";
+import { count } from "./figures.ts";
+import { paramsAndSettings } from "./run-options.ts";
+import { printableLines, printJson } from "./terminal.ts";
+import { withJob } from "./with-job.ts";
+
+const MOST_RECORDS = 1_000_000;
+
+/** Checks a job on a sample of its input, and tells whether nothing was found. */
+export async function printCheck(name: string, inputs: string[], flags: CheckFlags): Promise<boolean> {
+  const limit = validate(wholeNumber(1, MOST_RECORDS), flags.sample, "--sample");
+  const request = parseRequest({ job: name, inputs, output: "-", ...paramsAndSettings(flags) });
+  const store = new AnyStore();
+  const result = await withJob(name, async ({ job, trace }) => {
+    const sample = await sampleOf(store, job, await layOut(store, job, request), limit);
+    const { records, whole } = sample;
+    console.error(`Checking on ${whole ? "the whole input" : "a sample"}: ${count(records.length, "record")}.`);
+    const verdicts = (await check(job, sample, { params: request.params, settings: request.settings, trace })).flat();
+    return { passed: verdicts.every(({ outcome }) => outcome !== "failed"), records: records.length, whole, verdicts };
+  });
+  if (flags.json) printJson(result);
+  else console.log(result.verdicts.map(formatVerdict).join("\n").trimEnd());
+  return result.passed;
+}
+
+function formatVerdict({ outcome, title, detail }: Verdict): string {
+  const { green, red, yellow } = colors.createColors(Boolean(process.stdout.isTTY) && colors.isColorSupported);
+  const mark = { passed: green("passed  "), failed: red("FAILED  "), untested: yellow("untested") }[outcome];
+  return `${mark}  ${title}${detail ? `\n\n${printableLines(detail).replace(/^(?=.)/gm, "  ")}\n` : ""}`;
+}

@@ -1,0 +1,25 @@
+import { Command } from "commander";
+import { parseNumber, type RunFlags, withRunOptions } from "../run-options.ts";
+
+export interface PlanFlags extends RunFlags {
+  readonly output?: string;
+  readonly workers?: number;
+  readonly json?: boolean;
+}
+
+/** It takes every flag of `run`, so that one word turns a run into its plan. */
+export function planCommand(): Command {
+  const command = new Command("plan")
+    .description("show a run's files, splits and reducers, and estimate its requests and cost on AWS")
+    .argument("<job>", "a .ts or .js file, or an example's name")
+    .argument("<input...>", "as for run; they are listed, not read")
+    .option("-o, --output <folder>", "see that a run could write here; nothing is written")
+    .option("--workers <count>", "tasks at once, for the estimate (default: the job's maxConcurrency)", parseNumber);
+  return withRunOptions(command)
+    .option("--overwrite", "with -o, accept an earlier run's result there")
+    .option("--json", "print the plan as JSON")
+    .action(async (job: string, inputs: string[], flags: PlanFlags): Promise<void> => {
+      const { printPlan } = await import("../plan.ts");
+      await printPlan(job, inputs, flags);
+    });
+}

@@ -1,0 +1,132 @@
+import { resolve } from "node:path";
+import { MB } from "../shared/api/limits.ts";
+import { wholeNumber } from "../shared/api/settings.ts";
+import { validate } from "../shared/api/validate.ts";
+import { isGzip } from "../shared/input/file-bytes.ts";
+import { type InputFile, splitBytes, totalSize } from "../shared/input/splits.ts";
+import { PRICES, PRICES_BASIS } from "../shared/run/cost.ts";
+import { ASSUMPTIONS, type Assumptions, type Estimate, estimate } from "../shared/run/estimate.ts";
+import { inspectOutput } from "../shared/run/occupied.ts";
+import { type Layout, layOut, type StagePlan } from "../shared/run/plan.ts";
+import { RunRecords } from "../shared/run/records.ts";
+import { parseRequest } from "../shared/run/request.ts";
+import { AnyStore } from "../shared/store/any-store.ts";
+import { isLocalFile } from "../shared/store/store.ts";
+import { billRows } from "./bill.ts";
+import type { PlanFlags } from "./commands/plan.ts";
+import { count, dollars, duration, percent, size } from "./figures.ts";
+import { paramsAndSettings } from "./run-options.ts";
+import { printable, printJson, table } from "./terminal.ts";
+import { withJob } from "./with-job.ts";
+
+interface Files {
+  readonly files: number;
+  readonly bytes: number;
+  readonly largest: readonly { readonly path: string; readonly bytes: number }[];
+}
+
+/** What `--json` prints. */
+interface ShownPlan {
+  readonly job: string;
+  readonly input: Files;
+  readonly side: Files;
+  /** Of the first stage, in bytes. */
+  readonly splits: { readonly count: number; readonly size: number; readonly largest: number };
+  readonly stages: readonly StagePlan[];
+  readonly estimate: Estimate;
+  readonly assumptions: Assumptions & { readonly tasksAtOnce: number };
+  readonly prices: typeof PRICES & { readonly basis: string };
+}
+
+const SHOWN_FILES = 3;
+
+export async function printPlan(name: string, inputs: string[], flags: PlanFlags): Promise<void> {
+  const request = parseRequest({ job: name, inputs, output: flags.output ?? "-", ...paramsAndSettings(flags) });
+  if (flags.workers !== undefined) validate(wholeNumber(1, 10_000), flags.workers, "--workers");
+  const store = new AnyStore();
+  const layout = await withJob(name, ({ job }) => layOut(store, job, request));
+  if (request.output !== "-") {
+    const output = isLocalFile(request.output) ? resolve(request.output) : request.output;
+    await inspectOutput(new RunRecords(store, "plan"), { ...request, output }, [...layout.files, ...layout.side]);
+  }
+  const plan = shownPlan(name, layout, flags.workers);
+  if (flags.json) printJson(plan);
+  else console.log(formatPlan(plan));
+}
+
+function shownPlan(job: string, layout: Layout, workers: number | undefined): ShownPlan {
+  // As in a run, the workers change how long it takes but not how the input is split.
+  const paced = layout.stages.map((stage) => ({
+    ...stage,
+    settings: { ...stage.settings, maxConcurrency: workers ?? stage.settings.maxConcurrency },
+  }));
+  const largest = Math.max(0, ...layout.splits.map(splitBytes));
+  return {
+    job,
+    input: filesOf(layout.files),
+    side: filesOf(layout.side),
+    splits: { count: layout.splits.length, size: layout.splitSize, largest },
+    stages: layout.stages,
+    estimate: estimate({ ...layout, stages: paced }),
+    assumptions: { ...ASSUMPTIONS, tasksAtOnce: Math.max(...paced.map(({ settings }) => settings.maxConcurrency)) },
+    prices: { basis: PRICES_BASIS, ...PRICES },
+  };
+}
+
+function filesOf(files: readonly InputFile[]): Files {
+  const largest = files.toSorted((a, b) => b.size - a.size).slice(0, SHOWN_FILES);
+  return {
+    files: files.length,
+    bytes: totalSize(files),
+    largest: largest.map(({ path, size }) => ({ path, bytes: size })),
+  };
+}
+
+function formatPlan({ job, input, side, splits, stages, estimate, assumptions }: ShownPlan): string {
+  const fileRows = (label: string, { files, bytes, largest }: Files): string[][] => [
+    [label, `${count(files, "file")}, ${size(bytes)}`],
+    ...largest.map(({ path, bytes }) => {
+      const uncut = isGzip(path) && bytes > splits.size ? ", gzip: one task reads it all" : "";
+      return ["", `  ${path} (${size(bytes)}${uncut})`];
+    }),
+    ...(files > largest.length ? [["", `  and ${count(files - largest.length)} more, none larger`]] : []),
+  ];
+  const layout = [
+    ...fileRows("Input", input),
+    ...(side.files > 0 ? fileRows("Side input", side) : []),
+    ["Splits", `${count(splits.count)}, the largest ${size(splits.largest)}, at a split size of ${size(splits.size)}`],
+    ["Reducers", stages.map(({ reducers }) => (reducers === 0 ? "none (map-only)" : count(reducers))).join(", then ")],
+  ];
+  const waves = estimate.waves.map(({ stage, phase, tasks, seconds, usage }) => [
+    stages.length > 1 ? `${phase} ${stage + 1}` : phase,
+    count(tasks),
+    duration(seconds),
+    count(usage.reads),
+    count(usage.writes),
+  ]);
+  return [
+    `Plan for ${printable(job)}\n${indented(layout)}`,
+    `On AWS, modelled: about ${duration(estimate.seconds)} and ${dollars(estimate.cost.dollars)}\n` +
+      indented([["Phase", "Tasks", "Time", "S3 reads", "S3 writes"], ...waves]),
+    `Cost, the coordinator included\n${indented(billRows(estimate.usage))}`,
+    `Assumptions\n${indented(assumptionRows(assumptions, stages))}`,
+  ].join("\n\n");
+}
+
+function assumptionRows(assumed: ShownPlan["assumptions"], stages: readonly StagePlan[]): string[][] {
+  const rate = (bytes: number): string => `${Math.round(bytes / MB)} MB/s`;
+  const combined = stages.some(({ combines, settings }) => combines && settings.combine);
+  const share = combined ? `, or ${percent(assumed.combinedShare, 1)} of it with a combiner` : "";
+  return [
+    ["Tasks", `${count(assumed.tasksAtOnce)} at once, ${count(assumed.memoryMb)} MB each, no retries`],
+    ["Starting", `${assumed.startSeconds} s a task, ${assumed.dispatchesPerSecond} tasks a second`],
+    ["Job code", `${rate(assumed.cpuBytesPerSecond)} a task`],
+    ["S3", `${rate(assumed.networkBytesPerSecond)} a task, ${1000 * assumed.requestSeconds} ms a request`],
+    ["Output", `as large as a stage's input${share}`],
+    ["Prices", `${PRICES_BASIS}; no free tier, storage or logs`],
+  ];
+}
+
+function indented(rows: readonly string[][]): string {
+  return table(rows).replace(/^/gm, "  ");
+}

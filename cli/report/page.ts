@@ -1,0 +1,122 @@
+import { costOf, PRICES_BASIS } from "../../shared/run/cost.ts";
+import type { Counters } from "../../shared/run/counters.ts";
+import type { StageSummary, Summary } from "../../shared/run/summary.ts";
+import { billRows } from "../bill.ts";
+import { count, dollars, duration, size } from "../figures.ts";
+import { adviceOn } from "./advice.ts";
+import { flow } from "./flow.ts";
+import { type Content, figureTable, type Html, html } from "./html.ts";
+import { partitions } from "./partitions.ts";
+import { retriesOf } from "./phases.ts";
+import { STYLE } from "./style.ts";
+import { timeline } from "./timeline.ts";
+
+const SHOWN_INPUTS = 10;
+
+/** One page with no script. Its policy also forbids it to load anything. */
+export function reportPage(summary: Summary): string {
+  const { job, run, startedAt, cost, stages } = summary;
+  const stageSections = stages.map((stage, index) => stageSection(stage, stages.length > 1 ? index + 1 : undefined));
+  return html`<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>${job}: Fanfold report</title>
+${STYLE}
+</head>
+<body>
+<header>
+<h1>${job}</h1>
+<p class="note">Run ${run}, begun ${String(startedAt).replace(/T(\d\d:\d\d).*/, " at $1 UTC")} ${cost ? "on Lambda" : "locally"}</p>
+${headline(summary)}
+</header>
+<main>
+${section("Advice", advice(summary))}
+${section("Timeline", timeline(summary))}
+${stageSections}
+<div class="columns">
+${section("Counters", counters(summary))}
+<div>${section("Cost", bill(summary))}${section("Request", request(summary))}</div>
+</div>
+</main>
+</body>
+</html>
+`.markup;
+}
+
+function section(title: string, content: Content): Html {
+  return html`<section aria-label="${title}"><h2>${title}</h2>${content}</section>`;
+}
+
+function headline({ seconds, input, counters, tasks, cost }: Summary): Html {
+  const tile = (name: string, figure: string, note: string): Html =>
+    html`<div><dt>${name}</dt><dd><b>${figure}</b><span class="note">${note}</span></dd></div>`;
+  const retries = retriesOf(tasks);
+  return html`<dl class="headline">
+${tile("Time", duration(seconds), `${size(Math.round(input.bytes / Math.max(seconds, 0.001)))} a second`)}
+${tile("Input", size(input.bytes), count(input.files, "file"))}
+${tile("Output", size(counters.outputBytes), count(counters.outputRecords, "record"))}
+${tile("Tasks", count(tasks.length), retries === 1 ? "1 retry" : `${count(retries)} retries`)}
+${cost && tile("Cost", dollars(costOf(cost).dollars), "at list prices")}
+</dl>`;
+}
+
+function advice(summary: Summary): Html {
+  const items = adviceOn(summary).map(
+    ({ title, finding, remedy }) => html`<li><h3>${title}</h3><p>${finding}</p><p class="note">${remedy}</p></li>`,
+  );
+  if (items.length === 0) return html`<p class="note">Nothing in this run's figures calls for a change.</p>`;
+  return html`<ul class="advice">${items}</ul>`;
+}
+
+function stageSection(stage: StageSummary, number: number | undefined): Content {
+  const of = number ? ` of stage ${number}` : "";
+  return [
+    section(`Flow${of}`, flow(stage)),
+    stage.partitions.length > 0 && section(`Partitions${of}`, partitions(stage)),
+  ];
+}
+
+/** In a chain, each stage has a column. */
+function stageTitles({ stages }: Summary): string[] {
+  return stages.length > 1 ? stages.map((_, index) => `Stage ${index + 1}`) : ["Value"];
+}
+
+function counters(summary: Summary): Content {
+  const own = Object.entries(summary.userCounters).map(([name, value]) => [html`<code>${name}</code>`, count(value)]);
+  const names = Object.keys(summary.counters) as (keyof Counters)[];
+  const rows = names.map((name) => [name, ...summary.stages.map((stage) => count(stage.counters[name]))]);
+  return [
+    own.length > 0 && figureTable(["The job's", "Value"], own),
+    figureTable(["The engine's", ...stageTitles(summary)], rows),
+  ];
+}
+
+function bill({ cost }: Summary): Html {
+  if (!cost) return html`<p class="note">A local run has none. <code>fanfold plan</code> estimates it for AWS.</p>`;
+  return html`${figureTable(["Service", "Measured", "Price"], billRows(cost))}
+<p class="note">${PRICES_BASIS}. Storage, logs and the time of attempts that died are left out.</p>`;
+}
+
+function request(summary: Summary): Html {
+  const { inputs, output, params, stages } = summary;
+  const entry = (name: string, texts: readonly string[]): Content =>
+    texts.length > 0 && html`<dt>${name}</dt><dd>${texts.map((text) => html`<code>${text}</code>`)}</dd>`;
+  const more = inputs.length > SHOWN_INPUTS ? [`and ${count(inputs.length - SHOWN_INPUTS)} more`] : [];
+  const pairs = Object.entries(params).map((pair) => pair.join("="));
+  const setting = (name: keyof StageSummary["settings"]): string[] => [
+    name,
+    ...stages.map(({ settings: { [name]: value } }) =>
+      typeof value === "number" && (name === "splitSize" || name === "sortBuffer")
+        ? size(value)
+        : `${value ?? "default"}`,
+    ),
+  ];
+  const settings = ["splitSize", "sortBuffer", "spillThreshold", "mergeFactor", "compressShuffle", "combine"] as const;
+  return html`<dl class="request">
+${entry("Input", [...inputs.slice(0, SHOWN_INPUTS), ...more])}${entry("Output", [output])}${entry("Params", pairs)}
+</dl>
+${figureTable(["Setting", ...stageTitles(summary)], settings.map(setting))}`;
+}

@@ -1,0 +1,43 @@
+import { resolve } from "node:path";
+import { RunError, UsageError } from "../../shared/api/errors.ts";
+import type { FailedRun } from "../../shared/run/fail.ts";
+import { FAILED, SUMMARY, summaryRecord } from "../../shared/run/occupied.ts";
+import { JsonRecord } from "../../shared/run/records.ts";
+import type { Summary } from "../../shared/run/summary.ts";
+import { AnyStore } from "../../shared/store/any-store.ts";
+import { isLocalFile, type Store } from "../../shared/store/store.ts";
+import { printable } from "../terminal.ts";
+import { reportPage } from "./page.ts";
+
+/** Writes the page about the run whose output is `given`. */
+export async function writeReport(given: string, target: string): Promise<void> {
+  const store = new AnyStore();
+  const named = absolute(given);
+  const folder = named.endsWith(`/${SUMMARY}`) ? named.slice(0, -SUMMARY.length - 1) : named;
+  const file = absolute(target);
+  if (target !== "-" && file.startsWith(`${folder}/`) && !/\/_[^/]*\.html$/.test(file)) {
+    throw new UsageError(
+      `${target} is inside the run's output, where it would be read as data. Put it elsewhere, or call it _report.html.`,
+    );
+  }
+  const page = reportPage(await readSummary(store, folder));
+  if (target === "-") return console.log(page);
+  await store.put(file, Buffer.from(page));
+  console.error(`Wrote ${printable(target)}`);
+}
+
+function absolute(path: string): string {
+  return isLocalFile(path) ? resolve(path) : path.replace(/\/+$/, "");
+}
+
+async function readSummary(store: Store, folder: string): Promise<Summary> {
+  const record = summaryRecord(store, folder);
+  const summary = await record.get();
+  if (summary) {
+    if ([summary.stages, summary.tasks, summary.files].every(Array.isArray)) return summary;
+    throw new RunError(`${record.path} is not a run's summary. Run the job again to get one.`);
+  }
+  const failed = await new JsonRecord<FailedRun>(store, `${folder}/${FAILED}`).get();
+  if (failed) throw new RunError(`The run at ${folder} failed, so it has no report. The cause: ${failed.message}`);
+  throw new UsageError(`There is no ${SUMMARY} in ${folder}. Give the output folder of a run that has finished.`);
+}
