@@ -34,7 +34,8 @@ async function below(store: Store, folder: string, wanted: (relative: string) =>
     const relative = entry.path.slice(folder.length + 1);
     // The S3 console marks a folder with an empty object whose key ends in a slash.
     if (HIDDEN.test(relative) || entry.path.endsWith("/") || !wanted(relative)) continue;
-    if (files.push({ ...entry, relative }) > LIMITS.inputFiles) throw tooManyFiles();
+    if (files.push({ path: entry.path, size: entry.size, version: entry.version, relative }) > LIMITS.inputFiles)
+      throw tooManyFiles();
   }
   return files;
 }

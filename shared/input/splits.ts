@@ -54,10 +54,10 @@ export function* planSplits(
       packed = 0;
     }
     if (count === 1) {
-      pack.push({ ...file, base, start: 0, end: file.size });
+      pack.push(pieceOf(file, base, 0, file.size));
       packed += weightOf(file);
     } else {
-      for (let index = 0; index < count; index++) yield [{ ...file, base, start: cut(index), end: cut(index + 1) }];
+      for (let index = 0; index < count; index++) yield [pieceOf(file, base, cut(index), cut(index + 1))];
     }
     base += file.size;
   }
@@ -66,6 +66,11 @@ export function* planSplits(
 
 export function splitBytes(split: Split): number {
   return split.reduce((total, piece) => total + piece.end - piece.start, 0);
+}
+
+/** Spelled out, since a spread makes an object several times as large and there may be millions. */
+function pieceOf({ path, size, version, input }: InputFile, base: number, start: number, end: number): SplitPiece {
+  return { path, size, version, input, base, start, end };
 }
 
 function weightOf(file: Entry): number {

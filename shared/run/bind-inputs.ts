@@ -9,7 +9,8 @@ import type { Store } from "../store/store.ts";
  * those of its inputs and side inputs; the empty name takes whatever no other does.
  */
 export async function bindInputs(store: Store, inputs: readonly string[], names: string[]): Promise<InputFile[]> {
-  const files = new Map<string, InputFile>();
+  const files: InputFile[] = [];
+  const seen = new Map(names.map((name) => [name, new Set<string>()]));
   for (const given of inputs) {
     // A folder such as day=2026-01-31 is a path, unless the job has an input of that name.
     const bound = names.find((name) => name && given.startsWith(`${name}=`));
@@ -18,15 +19,17 @@ export async function bindInputs(store: Store, inputs: readonly string[], names:
     for (const file of found) {
       const input = bound ?? nameOf(file, given, names);
       // A file that two inputs both reach, such as a folder and a glob, is read once.
-      files.set(`${input}=${file.path}`, { path: file.path, size: file.size, version: file.version, input });
+      const paths = seen.get(input) as Set<string>;
+      if (paths.has(file.path)) continue;
+      paths.add(file.path);
+      files.push({ path: file.path, size: file.size, version: file.version, input });
     }
-    if (files.size > LIMITS.inputFiles) throw tooManyFiles();
+    if (files.length > LIMITS.inputFiles) throw tooManyFiles();
   }
-  const all = [...files.values()];
-  const unbound = names.find((name) => !all.some((file) => file.input === name));
+  const unbound = names.find((name) => seen.get(name)?.size === 0);
   if (unbound === "") throw new UsageError("Only side inputs were given. Give the job's main input too.");
   if (unbound) throw new UsageError(`The job's input "${unbound}" has no files. ${howToBind(unbound)}`);
-  return all;
+  return files;
 }
 
 /** `users/a.csv` and `Users.csv` below a folder, and the folder `users` itself, belong to the input `users`. */

@@ -72,7 +72,7 @@ async function nextWave(host: Host, records: RunRecords, previousWave?: string):
 async function writeWave(records: RunRecords, plan: Plan, id: string, work: Work): Promise<Wave> {
   const { store, run } = records;
   const { phase, stage } = work;
-  const specs = await writeLines(store, `${records.data(stage)}/specs.${newAttemptId()}`, await work.specs());
+  const specs = await writeLines(store, `${records.data(stage)}/specs.${newAttemptId()}`, work.specs);
   const refs = specs.map((spec, index): TaskRef => ({ run, wave: id, task: work.tasks[index] as string, spec }));
   const tasks = `${run}/waves/${id}/tasks.json`;
   await store.put(tasks, Buffer.from(JSON.stringify(refs)));

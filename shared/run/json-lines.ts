@@ -9,14 +9,18 @@ export interface Lines {
 }
 
 /** Writes a JSON value a line, under a name that no other writer uses, and tells where each one lies. */
-export async function writeLines(store: Store, path: string, values: Iterable<unknown>): Promise<Lines[]> {
+export async function writeLines(
+  store: Store,
+  path: string,
+  values: Iterable<unknown> | AsyncIterable<unknown>,
+): Promise<Lines[]> {
   const writer = store.create(path);
   const lines: Lines[] = [];
   let batch: string[] = [];
   let written = 0;
   let start = 0;
   try {
-    for (const value of values) {
+    for await (const value of values) {
       const line = `${JSON.stringify(value)}\n`;
       const end = start + Buffer.byteLength(line);
       lines.push({ path, start, end });
@@ -36,14 +40,20 @@ export async function writeLines(store: Store, path: string, values: Iterable<un
   return lines;
 }
 
-export async function readLines<Value>(store: Store, { path, start, end }: Lines): Promise<Value[]> {
-  if (start === end) return [];
-  const bytes = await readAll(store.read(path, { start, end }));
-  const values: Value[] = [];
-  for (let at = 0; at < bytes.length; ) {
-    const lineEnd = bytes.indexOf("\n", at);
-    values.push(JSON.parse(bytes.toString("utf8", at, lineEnd)));
-    at = lineEnd + 1;
+export async function readLine<Value>(store: Store, { path, start, end }: Lines): Promise<Value> {
+  return JSON.parse(String(await readAll(store.read(path, { start, end }))));
+}
+
+/** One at a time: the splits of a million files take hundreds of megabytes. */
+export async function* readLines<Value>(store: Store, { path, start, end }: Lines): AsyncGenerator<Value> {
+  let held: Buffer[] = [];
+  for await (const chunk of store.read(path, { start, end })) {
+    let at = 0;
+    for (let lineEnd = chunk.indexOf("\n"); lineEnd >= 0; lineEnd = chunk.indexOf("\n", at)) {
+      yield JSON.parse(String(Buffer.concat([...held, chunk.subarray(at, lineEnd)])));
+      held = [];
+      at = lineEnd + 1;
+    }
+    held.push(chunk.subarray(at));
   }
-  return values;
 }

@@ -1,8 +1,7 @@
 import pMap from "p-map";
 import { KB } from "../api/limits.ts";
-import type { Split } from "../input/splits.ts";
 import { chooseBoundaries } from "../shuffle/range.ts";
-import { type StagePlan, textBytes } from "./plan.ts";
+import type { StagePlan } from "./plan.ts";
 import { FAN_OUT, JsonRecord, type RunRecords } from "./records.ts";
 import type { Commit } from "./task-spec.ts";
 
@@ -18,9 +17,8 @@ const MIN_SAMPLES = 10_000;
 /** A boundary need not be a whole key. */
 export const SAMPLED_KEY_BYTES = KB;
 
-export function sampleStride(splits: readonly Split[], reducers: number): number {
-  const pieces = splits.flat().map(({ path, start, end }) => ({ path, size: end - start }));
-  return textBytes(pieces) / Math.max(MIN_SAMPLES, SAMPLES_PER_PARTITION * reducers);
+export function sampleStride(textBytes: number, reducers: number): number {
+  return textBytes / Math.max(MIN_SAMPLES, SAMPLES_PER_PARTITION * reducers);
 }
 
 /** A number in [0, 1) that looks random but follows from a position in the input, so no split size changes a draw. */

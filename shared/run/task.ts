@@ -5,7 +5,7 @@ import type { SplitPiece } from "../input/splits.ts";
 import { Attempt, isDiskFull } from "./attempt.ts";
 import { failureOf, recordTaskFailure } from "./fail.ts";
 import type { Host } from "./host.ts";
-import { readLines } from "./json-lines.ts";
+import { readLine } from "./json-lines.ts";
 import { runMap } from "./map-task.ts";
 import { startMeter } from "./meter.ts";
 import { newAttemptId } from "./names.ts";
@@ -40,12 +40,11 @@ async function attemptTask(host: Host, records: RunRecords, ref: TaskRef, tempDi
   const meter = startMeter(host);
   const startedAt = Date.now();
   const id = newAttemptId();
-  const [plan, specs] = await Promise.all([
+  const [plan, spec] = await Promise.all([
     records.plan.need(),
-    readLines<TaskSpec>(host.store, ref.spec),
+    readLine<TaskSpec>(host.store, ref.spec),
     records.markAttempt(task, id),
   ]);
-  const spec = specs[0] as TaskSpec;
   const loaded = await plannedJob(host, plan);
   const attempt = new Attempt({ host, records, plan, loaded, stage: spec.stage, task, id, tempDir });
 

@@ -4,7 +4,7 @@ import { defaultSplitSize, type Split } from "../input/splits.ts";
 import type { Host } from "./host.ts";
 import { readLines } from "./json-lines.ts";
 import { dataName, partitionFolder, taskId } from "./names.ts";
-import { needsScan, type Plan, type StagePlan, splitsOf } from "./plan.ts";
+import { needsScan, type Plan, type StagePlan, splitsOf, textBytes } from "./plan.ts";
 import type { RunRecords } from "./records.ts";
 import { sampleStride, writeBoundaries } from "./sampling.ts";
 import type { Commit, Phase, TaskSpec } from "./task-spec.ts";
@@ -24,7 +24,14 @@ export interface Work {
   /** With the committed ones. */
   readonly total: number;
   /** In the order of `tasks`. Made only when they are needed, and one at a time: together they can be large. */
-  specs(): Promise<Iterable<TaskSpec>>;
+  readonly specs: AsyncIterable<TaskSpec> | Iterable<TaskSpec>;
+}
+
+/** A map that is to go on with a split, from where earlier ones met their deadline. */
+interface NextMap {
+  readonly task: string;
+  readonly piece: number;
+  readonly skip: number;
 }
 
 /** Past this many shuffle objects in a stage, neighbouring partitions share one. */
@@ -75,66 +82,78 @@ class Stage {
   async scans(): Promise<Work | undefined> {
     const { scanCount, scanned } = this.state.plan;
     if (this.index > 0 || this.committed("scan").length === scanCount) return undefined;
-    const splits = await this.plannedSplits();
-    const pending = this.pending("scan", splits.length).filter((at) => needsScan(splits[at] as Split, scanned));
-    return this.work("scan", pending, async () => (at) => ({ phase: "scan", stage: 0, split: splits[at] as Split }));
+    const specs = new Map<string, TaskSpec>();
+    for await (const [at, split] of this.splits()) {
+      const task = taskId(0, "scan", at);
+      if (this.state.commits.has(task) || !needsScan(split, scanned)) continue;
+      // The states before it may be only partly known, and a scan tries them all.
+      specs.set(task, { phase: "scan", stage: 0, split });
+    }
+    return this.work("scan", [...specs.keys()], specs.values());
   }
 
   samples(): Work | undefined {
-    return this.work("sample", this.pending("sample", this.plan.ranged ? this.splitCount : 0), async () => {
-      const splits = await this.splits();
-      const stride = sampleStride(splits, this.plan.reducers);
-      return (at) => ({ phase: "sample", stage: this.index, split: splits[at] as Split, stride });
-    });
+    const pending = this.pending("sample", this.plan.ranged ? this.splitCount : 0);
+    return this.work("sample", [...pending.values()], this.sampleSpecs(pending));
   }
 
   maps(): Work | undefined {
-    const { index: stage, splitCount } = this;
-    const { ranged, reducers } = this.plan;
-    const pending = Array.from({ length: splitCount }, (_, at) => this.nextMap(at)).filter((map) => map !== undefined);
-    if (pending.length === 0) return undefined;
-    return {
-      phase: "map",
-      stage,
-      tasks: pending.map((map) => map.task),
-      total: this.committed("map").length + pending.length,
-      specs: async (): Promise<TaskSpec[]> => {
-        if (ranged) await writeBoundaries(this.state.records, stage, this.plan, this.committed("sample"));
-        const splits = await this.splits();
-        const groupSize = shuffleGroupSize(splitCount, reducers);
-        return pending.map(({ at, piece, skip }): TaskSpec => {
-          return { phase: "map", stage, split: (splits[at] as Split).slice(piece), skip, groupSize, ranged };
-        });
-      },
-    };
+    const next = Array.from({ length: this.splitCount }, (_, at) => this.nextMap(at));
+    return this.work(
+      "map",
+      next.flatMap((map) => map?.task ?? []),
+      this.mapSpecs(next),
+    );
   }
 
   reduces(): Work | undefined {
-    const { reducers } = this.plan;
-    const pending = this.pending("reduce", reducers);
-    return this.work("reduce", pending, async () => {
-      const maps = this.committed("map");
-      for (const partition of pending) this.refuseOversize(partition, maps);
-      const groupSize = maps[0]?.groupSize ?? 1;
-      const objects = maps.map((map) => ({ name: dataName(map.task, map.attempt), ends: runningTotals(map.segments) }));
-      return (partition) => {
-        const first = partition - (partition % groupSize);
-        const segments = objects.map(({ name, ends }): [string, number, number] => {
-          const [base = 0, start = 0, end = 0] = [ends[first], ends[partition], ends[partition + 1]];
-          return [name, start - base, end - base];
-        });
-        const folder = `${this.state.records.data(this.index)}/${partitionFolder(partition, groupSize, reducers)}`;
-        return { phase: "reduce", stage: this.index, folder, segments: segments.filter(([, from, to]) => to > from) };
-      };
-    });
+    const pending = this.pending("reduce", this.plan.reducers);
+    return this.work("reduce", [...pending.values()], this.reduceSpecs([...pending.keys()]));
   }
 
-  /** The task that is to go on with a split, after those that met their deadline. */
-  private nextMap(at: number): { task: string; at: number; piece: number; skip: number } | undefined {
+  private async *sampleSpecs(pending: ReadonlyMap<number, string>): AsyncGenerator<TaskSpec> {
+    let size = 0;
+    for await (const [, split] of this.splits()) {
+      size += textBytes(split.map(({ path, start, end }) => ({ path, size: end - start })));
+    }
+    const stride = sampleStride(size, this.plan.reducers);
+    for await (const [at, split] of this.splits()) {
+      if (pending.has(at)) yield { phase: "sample", stage: this.index, split, stride };
+    }
+  }
+
+  private async *mapSpecs(next: readonly (NextMap | undefined)[]): AsyncGenerator<TaskSpec> {
+    const { index: stage } = this;
+    const { ranged, reducers } = this.plan;
+    if (ranged) await writeBoundaries(this.state.records, stage, this.plan, this.committed("sample"));
+    const groupSize = shuffleGroupSize(this.splitCount, reducers);
+    for await (const [at, split] of this.splits()) {
+      const map = next[at];
+      if (map) yield { phase: "map", stage, split: split.slice(map.piece), skip: map.skip, groupSize, ranged };
+    }
+  }
+
+  private *reduceSpecs(partitions: readonly number[]): Generator<TaskSpec> {
+    const maps = this.committed("map");
+    for (const partition of partitions) this.refuseOversize(partition, maps);
+    const groupSize = maps[0]?.groupSize ?? 1;
+    const objects = maps.map((map) => ({ name: dataName(map.task, map.attempt), ends: runningTotals(map.segments) }));
+    for (const partition of partitions) {
+      const first = partition - (partition % groupSize);
+      const segments = objects.map(({ name, ends }): [string, number, number] => {
+        const [base = 0, start = 0, end = 0] = [ends[first], ends[partition], ends[partition + 1]];
+        return [name, start - base, end - base];
+      });
+      const folder = `${this.state.records.data(this.index)}/${partitionFolder(partition, groupSize, this.plan.reducers)}`;
+      yield { phase: "reduce", stage: this.index, folder, segments: segments.filter(([, from, to]) => to > from) };
+    }
+  }
+
+  private nextMap(at: number): NextMap | undefined {
     for (let handOvers = 0, piece = 0, skip = 0; ; handOvers++) {
       const task = taskId(this.index, "map", at, handOvers);
       const commit = this.state.commits.get(task);
-      if (!commit) return { task, at, piece, skip };
+      if (!commit) return { task, piece, skip };
       if (!commit.rest) return undefined;
       piece += commit.rest.piece;
       skip = commit.rest.skip;
@@ -151,41 +170,30 @@ class Stage {
     );
   }
 
-  /** Each piece of a scanned file starts in the state in which the piece before it ends. */
-  private async splits(): Promise<Split[]> {
-    if (this.handedOn) return this.handedOn;
+  /** With their numbers. Each piece of a scanned file starts in the state in which the piece before it ends. */
+  private async *splits(): AsyncGenerator<[number, Split]> {
+    if (this.handedOn) return yield* this.handedOn.entries();
+    let at = 0;
     let state = 0;
-    return (await this.plannedSplits()).map((split, at) => {
-      const known = state === 0 ? split : split.map((piece) => ({ ...piece, state }));
-      state = this.state.commits.get(taskId(0, "scan", at))?.states?.[state] ?? 0;
-      return known;
-    });
-  }
-
-  private plannedSplits(): Promise<Split[]> {
-    return readLines(this.state.records.store, this.state.plan.splits);
+    for await (const split of readLines<Split>(this.state.records.store, this.state.plan.splits)) {
+      yield [at, state === 0 ? split : split.map((piece) => ({ ...piece, state }))];
+      state = this.state.commits.get(taskId(0, "scan", at++))?.states?.[state] ?? 0;
+    }
   }
 
   private committed(phase: Phase): Commit[] {
     return commitsOf(this.state.commits, this.index, phase);
   }
 
-  private pending(phase: Phase, count: number): number[] {
-    return [...Array(count).keys()].filter((at) => !this.state.commits.has(taskId(this.index, phase, at)));
+  /** The uncommitted tasks, by their numbers. */
+  private pending(phase: Phase, count: number): Map<number, string> {
+    const tasks = Array.from({ length: count }, (_, at) => [at, taskId(this.index, phase, at)] as const);
+    return new Map(tasks.filter(([, task]) => !this.state.commits.has(task)));
   }
 
-  private work(phase: Phase, pending: number[], prepare: () => Promise<(at: number) => TaskSpec>): Work | undefined {
-    if (pending.length === 0) return undefined;
-    function* each(spec: (at: number) => TaskSpec): Generator<TaskSpec> {
-      for (const at of pending) yield spec(at);
-    }
-    return {
-      phase,
-      stage: this.index,
-      tasks: pending.map((at) => taskId(this.index, phase, at)),
-      total: this.committed(phase).length + pending.length,
-      specs: async (): Promise<Iterable<TaskSpec>> => each(await prepare()),
-    };
+  private work(phase: Phase, tasks: string[], specs: Work["specs"]): Work | undefined {
+    if (tasks.length === 0) return undefined;
+    return { phase, stage: this.index, tasks, total: this.committed(phase).length + tasks.length, specs };
   }
 }
 

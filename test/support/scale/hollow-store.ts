@@ -1,5 +1,8 @@
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
+import { FileStore } from "../../../shared/store/file-store.ts";
 import { MemoryStore } from "../../../shared/store/memory-store.ts";
-import type { Entry } from "../../../shared/store/store.ts";
+import type { Entry, Range, Writer } from "../../../shared/store/store.ts";
 
 export const INPUT = "mem://input-bucket-with-a-generated-name-0123456789/logs";
 
@@ -8,13 +11,27 @@ export interface Input {
   sizeOf(index: number): number;
 }
 
-/** Holds a run's records for real. Its input files have names and sizes but no content. */
+/**
+ * Holds a run's records for real. Its input files have names and sizes but no content. The lists of splits and specs
+ * go to a folder, so that they do not count as the coordinator's memory.
+ */
 export class HollowStore extends MemoryStore {
   readonly #input: Input;
+  readonly #folder: string;
+  readonly #disk = new FileStore();
 
-  constructor(input: Input) {
+  constructor(input: Input, folder = tmpdir()) {
     super();
     this.#input = input;
+    this.#folder = folder;
+  }
+
+  override create(path: string): Writer<void> {
+    return this.#disk.create(join(this.#folder, basename(path)));
+  }
+
+  override read(path: string, range: Range): AsyncIterable<Buffer> {
+    return this.#disk.read(join(this.#folder, basename(path)), range);
   }
 
   override async *list(folder: string): AsyncIterable<Entry> {

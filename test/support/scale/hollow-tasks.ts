@@ -1,6 +1,6 @@
 import { splitBytes } from "../../../shared/input/splits.ts";
 import { newCounters } from "../../../shared/run/counters.ts";
-import { readLines } from "../../../shared/run/json-lines.ts";
+import { readLine } from "../../../shared/run/json-lines.ts";
 import { NO_USAGE } from "../../../shared/run/meter.ts";
 import { newAttemptId, partitionFolder, partName } from "../../../shared/run/names.ts";
 import type { Plan } from "../../../shared/run/plan.ts";
@@ -26,10 +26,10 @@ export class HollowTasks {
   }
 
   async run({ task, spec: lines }: TaskRef): Promise<void> {
-    const [spec] = await readLines<TaskSpec>(this.#records.store, lines);
+    const spec = await readLine<TaskSpec>(this.#records.store, lines);
     const attempt = newAttemptId();
     await this.#records.markAttempt(task, attempt);
-    const result = spec!.phase === "map" ? this.#map(spec as MapSpec) : await this.#reduce(task, spec as ReduceSpec);
+    const result = spec.phase === "map" ? this.#map(spec) : await this.#reduce(task, spec as ReduceSpec);
     const times = { startedAt: Date.now(), endedAt: Date.now() };
     const counts = { counters: newCounters(), userCounters: {}, usage: NO_USAGE };
     await this.#records.commit(task).claim({ ...result, task, attempt, ...times, ...counts });

@@ -1,6 +1,8 @@
+import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
+import { join } from "node:path";
 import type { Job } from "../../../shared/api/job.ts";
-import { GB, KB, MB } from "../../../shared/api/limits.ts";
+import { GB, KB, LIMITS, MB } from "../../../shared/api/limits.ts";
 import type { RequestSettings } from "../../../shared/api/settings.ts";
 import { coordinate } from "../../../shared/run/coordinate.ts";
 import type { Host } from "../../../shared/run/host.ts";
@@ -20,11 +22,16 @@ export const INPUTS = {
   // The worst case for the planner: all files but one are just over the mean, so each is cut in two.
   "1 TB in 1,000 uneven files": { files: 1000, sizeOf: (index) => (index === 0 ? MB : Math.floor(TB / 999)) },
   "a million files of 20 KB": { files: 1_000_000, sizeOf: () => 20 * KB },
+  "two million files of 20 KB, the limit": { files: LIMITS.inputFiles, sizeOf: () => 20 * KB },
 } satisfies Record<string, Input>;
 
 /** Takes the real planner and coordinator from a request to `_SUCCESS`, over an input that has only names and sizes. */
 export async function simulateScale(input: Input, settings: RequestSettings = {}) {
-  const store = new HollowStore(input);
+  const folder = await mkdtemp(join(tmpdir(), "fanfold-scale-"));
+  return drive(new HollowStore(input, folder), settings).finally(() => rm(folder, { recursive: true }));
+}
+
+async function drive(store: HollowStore, settings: RequestSettings) {
   const host: Host = {
     store,
     tempDir: tmpdir(),
@@ -35,13 +42,14 @@ export async function simulateScale(input: Input, settings: RequestSettings = {}
   await records.submit({ job: "sort", inputs: [INPUT], output: OUTPUT, settings });
 
   const waves: Record<string, number> = {};
-  const coordinator = { turns: 0, longestSeconds: 0, payloadBytes: 0 };
+  const coordinator = { turns: 0, longestTurnCpuSeconds: 0, payloadBytes: 0 };
   let tasks: HollowTasks | undefined;
   for (let previous: string | undefined; ; ) {
-    const began = performance.now();
+    const began = process.cpuUsage();
     const step = await coordinate(host, RUN, previous);
     coordinator.turns++;
-    coordinator.longestSeconds = Math.max(coordinator.longestSeconds, (performance.now() - began) / 1000);
+    const { user, system } = process.cpuUsage(began);
+    coordinator.longestTurnCpuSeconds = Math.max(coordinator.longestTurnCpuSeconds, (user + system) / 1e6);
     if (step.phase === "done") break;
     tasks ??= new HollowTasks(records, await records.plan.need());
     const refs: TaskRef[] = JSON.parse(String(await store.get(step.tasks)));
