@@ -28,6 +28,7 @@ const OPTIONS: Record<"input" | "output", Partial<Record<Format["kind"], v.Objec
       decimal: v.optional(v.picklist([".", ","])),
       dates: v.optional(v.picklist(["dmy", "mdy"])),
       ragged: flag,
+      totals: v.optional(v.picklist(["skip", "keep"])),
     },
   },
   output: {

@@ -46,6 +46,8 @@ export interface CsvOptions<C = Columns> extends ReadOptions {
   readonly dates?: "dmy" | "mdy";
   /** Take missing cells at the end of a row as empty, and drop extra ones. @default false */
   readonly ragged?: boolean;
+  /** What to do with rows such as `Total,,310`. @default one that ends a file is a bad record */
+  readonly totals?: "skip" | "keep";
   /** Write `'` before a string that a spreadsheet would run as a formula. @default true */
   readonly escapeFormulas?: boolean;
 }

@@ -5,6 +5,7 @@ export const GB = 1024 * MB;
 /** Past these a run is refused with a remedy. `docs/limits.md` gives the reasons. */
 export const LIMITS = {
   lineBytes: 32 * MB,
+  csvColumns: 100_000,
   keyBytes: 16 * MB,
   valueBytes: 64 * MB,
   valueDepth: 100,

@@ -19,8 +19,12 @@ export function findColumns(
   wanted: readonly Column[],
   fail: (fault: string) => never,
 ): number[] {
+  const byFold = new Map<string, number[]>();
+  for (const [at, folded] of names.map(fold).entries()) {
+    if (!byFold.get(folded)?.push(at)) byFold.set(folded, [at]);
+  }
   return wanted.map(({ name }) => {
-    const alike = [...names.keys()].filter((at) => fold(names[at]!) === fold(name));
+    const alike = byFold.get(fold(name)) ?? [];
     const exact = alike.filter((at) => names[at] === name);
     const found = exact.length > 0 ? exact : alike;
     if (found.length === 1) return found[0]!;

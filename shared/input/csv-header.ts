@@ -1,11 +1,14 @@
 import { RunError } from "../api/errors.ts";
 import type { CsvOptions } from "../api/formats.ts";
+import { LIMITS } from "../api/limits.ts";
 import { type Column, listColumns } from "./cell-types.ts";
 import { findColumns, hasColumns } from "./column-names.ts";
 import { CsvSyntax, isEmptyRow } from "./csv-syntax.ts";
 
 const DELIMITERS = [",", ";", "\t", "|"];
 const SKIP = "If the header is further down, set csv({ skip }) to the number of lines above it.";
+/** A number, a date or a time. */
+const FIGURE = /^[+-]?\d[\d\s.,:/TZ+-]*$/;
 
 export interface HeadLine {
   readonly text: string;
@@ -18,6 +21,8 @@ export interface Layout {
   readonly syntax: CsvSyntax;
   /** Lines that begin before this byte are no data. */
   readonly dataStart: number;
+  /** The header's cells, trimmed; none if the file has no header. */
+  readonly header: readonly string[];
   /** Cells in a row. */
   readonly width: number;
   readonly columns: readonly Column[];
@@ -67,18 +72,23 @@ export function findLayout(head: readonly HeadLine[], options: CsvOptions, path:
     const [one, other] = [best, second].map(({ syntax }) => JSON.stringify(syntax.delimiter));
     fail(`the delimiter could be ${one} or ${other}. Set csv({ delimiter }).`);
   }
+  if (cells.length > LIMITS.csvColumns) fail(`there are more than the limit of ${LIMITS.csvColumns} columns.`);
   const { syntax } = best;
   if (options.header === false) {
     const columns = wanted ?? cells.map((_, at) => ({ name: `column${at + 1}` }));
-    return { syntax, dataStart: first.offset, width: columns.length, columns, positions: [...columns.keys()] };
+    const positions = [...columns.keys()];
+    return { syntax, dataStart: first.offset, header: [], width: columns.length, columns, positions };
   }
   if (first.problem ?? last.problem) fail((first.problem ?? last.problem)!);
   if (cells.length === 0) fail(`the header's quotes are malformed. ${SKIP}`);
-  const spaced = isSpaced(best);
-  const layout = { syntax: new CsvSyntax(syntax.delimiter, spaced), dataStart: last.offset + 1, width: cells.length };
+  const rowSyntax = new CsvSyntax(syntax.delimiter, isSpaced(best));
+  const layout = { syntax: rowSyntax, dataStart: last.offset + 1, header: cells, width: cells.length };
   if (wanted) {
     const remedy = "Change csv({ columns }), or set delimiter, skip or header: false if that is not the header.";
     return { ...layout, columns: wanted, positions: findColumns(cells, wanted, (fault) => fail(`${fault} ${remedy}`)) };
+  }
+  if (FIGURE.test(cells[0]!) && options.skip === undefined) {
+    fail("the first row looks like data. If there is no header, set csv({ header: false }); if it is one, skip: 0.");
   }
   // A delimiter at the end of each line makes no column.
   const used = best.rows.reduce((most, row) => Math.max(most, row.cells.findLastIndex(Boolean) + 1), 1);
@@ -100,8 +110,10 @@ function read(
   const all = rowsOf(lines, syntax);
   const named = (row: Row): boolean => options.header !== false && !!wanted && hasColumns(row.cells, wanted);
   const search = options.skip === undefined && options.header !== false;
-  const found = search ? all.findIndex(named) : 0;
-  const rows = all.slice(found < 0 ? belowTitle(all) : found);
+  const likely = search ? belowTitle(all) : 0;
+  // A title may itself be a wanted name, so the names alone do not decide.
+  const found = !search || (all[likely] && named(all[likely])) ? likely : all.findIndex(named);
+  const rows = all.slice(found < 0 ? likely : found);
   const [header] = rows;
   if (!header) return { syntax, rows, merit: [] };
   const width = header.cells.length;
@@ -135,14 +147,14 @@ function rowsOf(lines: readonly HeadLine[], syntax: CsvSyntax): Row[] {
 }
 
 /**
- * Where the header is when no names are known. Rows are passed over only on good evidence: the header has distinct
+ * Where the header is, by the shape of the rows. Rows are passed over only on good evidence: the header has distinct
  * names and the width of the row below, and each row above is a lone first cell, or is narrower and set off by an
  * empty row. Otherwise the first row stands, and if that is wrong the others come out ragged.
  */
 function belowTitle(rows: readonly Row[]): number {
   const isHeader = ({ cells, afterEmptyRow }: Row, at: number): boolean => {
     if (!areNames(cells)) return false;
-    if ((rows[at + 1]?.cells.length ?? cells.length) !== cells.length) return false;
+    if ((rows[at + 1]?.cells.length ?? (at === 0 || afterEmptyRow ? cells.length : 0)) !== cells.length) return false;
     const isTitle = (above: string[]): boolean =>
       (filled(above) === 1 && above[0] !== "") || (afterEmptyRow && filled(above) < filled(cells));
     return rows.slice(0, at).every((row) => isTitle(row.cells));

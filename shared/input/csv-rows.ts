@@ -3,6 +3,7 @@ import type { CellType, CsvOptions } from "../api/formats.ts";
 import { LIMITS, MB } from "../api/limits.ts";
 import { blankRecord, cellParser, cellProblem } from "./cell-types.ts";
 import type { Layout } from "./csv-header.ts";
+import { HEADER_PROBLEM, isTotals, repeatsHeader, TOTALS_PROBLEM } from "./csv-strays.ts";
 import { isEmptyRow } from "./csv-syntax.ts";
 import type { Lines } from "./lines.ts";
 import type { Piece, Records } from "./reader.ts";
@@ -17,6 +18,11 @@ interface OpenRow {
   lines: number;
 }
 
+/** A row that looks like totals. It is data if any row follows, so it waits for the next. */
+interface DoubtfulRow extends Pick<Records, "record" | "problem" | "offset" | "size"> {
+  readonly text: string;
+}
+
 /** Joins a piece's lines into rows and makes records of them. A row belongs to the piece that holds its first byte. */
 export class CsvRows implements Records {
   record: unknown;
@@ -24,22 +30,28 @@ export class CsvRows implements Records {
   size = 0;
   /** Set before each batch. */
   lines!: Lines;
-  /** Set once the lines lie past the piece, where only an open row is this reader's. */
+  /** Set once the lines lie past the piece, where only an unfinished row is this reader's. */
   pastEnd = false;
   private readonly layout: Layout;
   private readonly path: string;
   private readonly ragged: boolean;
+  private readonly totals: CsvOptions["totals"];
   private readonly parsers: CellType[];
   private readonly blank: Record<string, unknown>;
   private inHeader = true;
   private inForeignRow: boolean;
   private open: OpenRow | undefined;
-  private joinedOffset: number | undefined;
+  private doubtful: DoubtfulRow | undefined;
+  /** The current line has settled a doubtful row, and has yet to be read itself. */
+  private lineWaits = false;
+  /** Set when the record did not begin on the current line. */
+  private earlierOffset: number | undefined;
 
   constructor(layout: Layout, piece: Piece, options: CsvOptions) {
     this.layout = layout;
     this.path = piece.path;
     this.ragged = options.ragged ?? false;
+    this.totals = options.totals;
     const { delimiter } = layout.syntax;
     this.parsers = layout.columns.map((column) => cellParser(column, { ...options, delimiter }));
     this.blank = blankRecord(layout.columns);
@@ -47,41 +59,52 @@ export class CsvRows implements Records {
   }
 
   get offset(): number {
-    return this.joinedOffset ?? this.lines.offset;
+    return this.earlierOffset ?? this.lines.offset;
   }
 
   get unfinished(): boolean {
-    return this.open !== undefined;
+    return this.open !== undefined || this.doubtful !== undefined;
   }
 
   next(): boolean {
     const { lines } = this;
     const { syntax, dataStart } = this.layout;
-    while ((!this.pastEnd || this.open) && lines.next()) {
+    while ((!this.pastEnd || this.unfinished) && (this.lineWaits || lines.next())) {
+      this.lineWaits = false;
       this.inHeader &&= lines.offset < dataStart;
       if (this.inHeader) continue;
       const line = lines.record;
       if (this.inForeignRow) {
         this.inForeignRow = syntax.endsInQuotes(line, true);
-      } else if (syntax.endsInQuotes(line, this.unfinished)) {
+      } else if (this.doubtful) {
+        if (this.settle(this.doubtful, line)) return true;
+      } else if (syntax.endsInQuotes(line, this.open !== undefined)) {
         this.hold(line + lines.ending);
       } else {
         const { open } = this;
         this.open = undefined;
-        this.joinedOffset = open?.offset;
+        this.earlierOffset = open?.offset;
         if (this.take(open ? open.text + line : line, open?.problem ?? lines.problem)) return true;
       }
     }
     return false;
   }
 
-  /** The row that the end of the file left open. One line is a bad record; more would hide many rows behind one. */
+  /** The row that the end of the file left unfinished, as a bad record. */
   cutShort(): Records {
+    if (this.doubtful) return badRecord(this.doubtful.text, TOTALS_PROBLEM, this.doubtful.offset);
     const { text, offset, lines } = this.open!;
+    // Many rows would hide behind one bad record.
     if (lines > 1) throw this.neverClosed("before the end of the file");
-    let left = 1;
-    const problem = `a quote is never closed. ${QUOTING}`;
-    return { next: (): boolean => left-- > 0, record: text.slice(0, -1), problem, offset, size: text.length };
+    return badRecord(text.slice(0, -1), `a quote is never closed. ${QUOTING}`, offset);
+  }
+
+  /** Makes the doubtful row the current record, unless the line below it is empty. */
+  private settle({ record, problem, offset, size }: DoubtfulRow, line: string): boolean {
+    const cells = this.layout.syntax.cells(line);
+    if (cells && isEmptyRow(cells, line)) return false;
+    Object.assign(this, { record, problem, earlierOffset: offset, size, doubtful: undefined, lineWaits: true });
+    return true;
   }
 
   private hold(text: string): void {
@@ -101,19 +124,24 @@ export class CsvRows implements Records {
     return new RunError(message, { file: this.path, offset });
   }
 
-  /** Makes the row the current record, unless it is empty. */
+  /** Makes the row the current record, unless it is empty or may be totals. */
   private take(row: string, damage: string | undefined): boolean {
     const cells = this.layout.syntax.cells(row);
     if (cells && isEmptyRow(cells, row)) return false;
     this.size = row.length + 1;
     this.record = row;
     this.problem = damage ?? (cells ? this.convert(cells) : `the row's quotes are malformed. ${QUOTING}`);
-    return true;
+    if (this.totals === "keep" || !cells || !isTotals(cells)) return true;
+    const { record, problem, offset, size } = this;
+    if (this.totals !== "skip") this.doubtful = { text: row, record, problem, offset, size };
+    return false;
   }
 
   /** Sets the record, or says why not. */
   private convert(cells: readonly string[]): string | undefined {
-    const { width, columns, positions, emptyFrom = width } = this.layout;
+    const { width, columns, positions, emptyFrom = width, header } = this.layout;
+    if (cells.length > LIMITS.csvColumns) return `the row has more than the limit of ${LIMITS.csvColumns} cells.`;
+    if (repeatsHeader(cells, header)) return HEADER_PROBLEM;
     if (cells.length !== width && !this.ragged) {
       return (
         `the row has ${cells.length} ${cells.length === 1 ? "cell" : "cells"}, not ${width}. Quote cells that hold ` +
@@ -137,4 +165,9 @@ export class CsvRows implements Records {
     this.record = record;
     return undefined;
   }
+}
+
+function badRecord(record: string, problem: string, offset: number): Records {
+  let left = 1;
+  return { next: (): boolean => left-- > 0, record, problem, offset, size: record.length + 1 };
 }

@@ -1,4 +1,7 @@
 import Papa from "papaparse";
+import { LIMITS } from "../api/limits.ts";
+
+const DOUBLED_QUOTE = /""/g;
 
 /**
  * Quoting, for one delimiter. A quote opens a cell only at the cell's start, so `5" disk` is plain text, and counting
@@ -30,9 +33,9 @@ export class CsvSyntax {
     return inside;
   }
 
-  /** The cells of one whole row, or undefined if its quotes are malformed. */
+  /** The cells of one whole row, or undefined if its quotes are malformed. Cutting may stop once they are too many. */
   cells(row: string): string[] | undefined {
-    const simple = this.spaced ? undefined : this.simpleCells(row);
+    const simple = this.simpleCells(row);
     if (simple) return simple;
     // The parser would keep the quotes of `a, "b"` as text.
     const padded = this.spaced || (this.delimiter !== " " && row.includes(' "'));
@@ -47,15 +50,18 @@ export class CsvSyntax {
     return before < 0 || line[before] === this.delimiter;
   }
 
-  /** Most rows have no quotes but those right around a cell, and cost less to cut than the parser does to start. */
+  /** Most rows have quotes only where RFC 4180 puts them, and cost less to cut than the parser does to start. */
   private simpleCells(row: string): string[] | undefined {
     const cells: string[] = [];
     let quote = row.indexOf('"');
-    for (let start = 0, end = 0; start <= row.length; start = end + 1) {
+    for (let start = 0, end = 0; start <= row.length && cells.length <= LIMITS.csvColumns; start = end + 1) {
+      if (this.spaced && start > 0) while (row[start] === " ") start++;
       if (quote === start) {
-        end = row.indexOf('"', start + 1) + 1;
+        const first = row.indexOf('"', start + 1) + 1;
+        for (end = first; end > 0 && row[end] === '"'; ) end = row.indexOf('"', end + 1) + 1;
         if (end === 0 || (end < row.length && row[end] !== this.delimiter)) return undefined;
-        cells.push(row.slice(start + 1, end - 1));
+        const cell = row.slice(start + 1, end - 1);
+        cells.push(end === first ? cell : cell.replace(DOUBLED_QUOTE, '"'));
         quote = row.indexOf('"', end);
       } else {
         end = row.indexOf(this.delimiter, start);
@@ -71,5 +77,6 @@ export class CsvSyntax {
 /** A blank line, or a spreadsheet's empty row. A lone `""` is not: it is how one empty cell is written. */
 export function isEmptyRow(cells: readonly string[], row: string): boolean {
   for (const cell of cells) if (cell.trim() !== "") return false;
+  if (cells.length > LIMITS.csvColumns) return false;
   return cells.length > 1 || !row.includes('"');
 }

@@ -3,6 +3,9 @@ type Order = "dmy" | "mdy";
 const MONTHS = "january february march april may june july august september october november december".split(" ");
 const DATE_AND_TIME =
   /^(.{6,24}?)(?:(?:T|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?\s?([AP]M)? ?(?:Z|UTC|GMT|([+-])(\d\d)(?::?(\d\d))?)?)?$/i;
+/** What most programs write. No month lacks these days, and no field is out of range. */
+const SURELY_ISO =
+  /^[1-9]\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])(?:[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{3})?Z?)?$/;
 const YEAR_FIRST = /^(\d{4})([-/.])(\d\d?)\2(\d\d?)$/;
 const YEAR_LAST = /^(\d\d?)([-/.])(\d\d?)\2(\d{4})$/;
 const DAY_THEN_NAME = /^(?<day>\d\d?)[ -](?<month>[a-z]{3,9})\.?[ -](?<year>\d{4})$/i;
@@ -13,6 +16,7 @@ const NAME_THEN_DAY = /^(?<month>[a-z]{3,9})\.? (?<day>\d\d?),? (?<year>\d{4})$/
  * Here a time without a zone is UTC, so a job gives the same result wherever it runs.
  */
 export function parseDate(text: string, order: Order | undefined): Date {
+  if (SURELY_ISO.test(text)) return isoDate(text);
   const [, date = "", hh = "0", mm = "0", ss = "0", fraction = "", half, sign, zoneHours = "0", zoneMinutes = "0"] =
     DATE_AND_TIME.exec(text) ?? [];
   const [year, month, day] = calendarDay(date, order) ?? [0, 0, 0];
@@ -29,6 +33,14 @@ export function parseDate(text: string, order: Order | undefined): Date {
   const zone = (sign === "-" ? -1 : 1) * (+zoneHours * 60 + +zoneMinutes);
   time.setUTCHours(hour, +mm - zone, +ss, +fraction.slice(0, 3).padEnd(3, "0"));
   return time;
+}
+
+function isoDate(text: string): Date {
+  const pair = (at: number): number => (text.charCodeAt(at) - 48) * 10 + text.charCodeAt(at + 1) - 48;
+  const midnight = Date.UTC(pair(0) * 100 + pair(2), pair(5) - 1, pair(8));
+  if (text.length === 10) return new Date(midnight);
+  const seconds = (pair(11) * 60 + pair(14)) * 60 + pair(17);
+  return new Date(midnight + seconds * 1000 + (text[19] === "." ? +text.slice(20, 23) : 0));
 }
 
 function calendarDay(date: string, order: Order | undefined): [year: number, month: number, day: number] | undefined {

@@ -4,16 +4,19 @@ import type { Records } from "./reader.ts";
 
 /** Cheap, and true of every line with a whole number of 16 digits or more. */
 const MAY_ROUND = /(?:^|[\s:,[-])\d{16}/;
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+const ESCAPE_QUOTE_OR_LONG_NUMBER = /\\.|"|(?<![\w.+-])-?\d{16,}(?![\d.eE])/g;
+const ONE_A_LINE = "jsonl() takes one whole value on each line; `jq -c '.[]'` makes that of a JSON array.";
 
 /** One JSON value a line. Blank lines are no records. */
 export class JsonRecords implements Records {
   record: unknown;
   problem: string | undefined;
   private readonly lines: Lines;
+  private readonly mayBeDocument: boolean;
 
-  constructor(lines: Lines) {
+  constructor(lines: Lines, path: string) {
     this.lines = lines;
+    this.mayBeDocument = /\.json(\.gz)?$/i.test(path);
   }
 
   next(): boolean {
@@ -23,11 +26,16 @@ export class JsonRecords implements Records {
       this.record = line;
       this.problem = lines.problem;
       if (this.problem !== undefined) return true;
+      if (line.trim() === "") continue;
       try {
-        this.record = parseExactly(line);
+        const value = parseExactly(line);
+        if (this.mayBeDocument && isTable(value)) {
+          this.problem = `the line is a whole array of records. ${ONE_A_LINE} If it is one record, name the file .jsonl.`;
+        } else {
+          this.record = value;
+        }
       } catch (error) {
-        if (line.trim() === "") continue;
-        this.problem = `the line is not JSON (${messageOf(error)}). jsonl() takes one whole value on each line.`;
+        this.problem = `the line is not JSON (${messageOf(error)}). ${ONE_A_LINE}`;
       }
       return true;
     }
@@ -43,14 +51,25 @@ export class JsonRecords implements Records {
   }
 }
 
+function isTable(value: unknown): boolean {
+  return Array.isArray(value) && value.length > 0 && value.every((row) => row?.constructor === Object);
+}
+
 /** `JSON.parse` rounds a 64-bit id to a neighbour's. Such a number is parsed again as a string, and made a bigint. */
-function parseExactly(line: string): unknown {
+export function parseExactly(line: string): unknown {
   const rounded: unknown = JSON.parse(line);
   if (!MAY_ROUND.test(line)) return rounded;
-  const quoted = line.replace(STRING_OR_NUMBER, (token) =>
-    /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${token}"` : token,
-  );
-  return quoted.length === line.length ? rounded : restore(rounded, JSON.parse(quoted));
+  let quoted = "";
+  let copied = 0;
+  let inString = false;
+  for (const { 0: token, index } of line.matchAll(ESCAPE_QUOTE_OR_LONG_NUMBER)) {
+    if (token === '"') inString = !inString;
+    else if (!inString && !Number.isSafeInteger(Number(token))) {
+      quoted += `${line.slice(copied, index)}"${token}"`;
+      copied = index + token.length;
+    }
+  }
+  return copied === 0 ? rounded : restore(rounded, JSON.parse(quoted + line.slice(copied)));
 }
 
 /** The two trees differ only where a number was quoted. */

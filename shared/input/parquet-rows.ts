@@ -1,14 +1,13 @@
 import { isUtf8 } from "node:buffer";
 import { inspect } from "node:util";
-import type { SchemaElement } from "hyparquet";
+import type { SchemaElement, SchemaTree } from "hyparquet";
 import type { CellType } from "../api/formats.ts";
 import { blankRecord, type Column, cellParser, cellProblem, emptyCell } from "./cell-types.ts";
 import type { Records } from "./reader.ts";
 
 export interface StoredColumn extends Column {
-  readonly element: SchemaElement;
-  /** What the library is told the column is. */
-  readonly readAs: SchemaElement;
+  /** What the library is told the column is: its own element, then those nested in it. */
+  readonly schema: readonly SchemaElement[];
   convert(value: unknown): unknown;
 }
 
@@ -22,24 +21,51 @@ interface Batch {
 }
 
 /** A value that already has the column's type passes as it is. Any other is converted from its text, like a CSV cell. */
-export function storedColumn(column: Column, element: SchemaElement): StoredColumn {
+export function storedColumn(column: Column, { element, children }: SchemaTree): StoredColumn {
   const { type, optional } = column;
   const decimal = element.converted_type === "DECIMAL" || element.logical_type?.type === "DECIMAL";
   // The library would round a decimal to a double before its digits could be checked or kept.
   const readAs = decimal ? { ...element, converted_type: undefined, logical_type: undefined } : element;
   const scale = element.logical_type?.type === "DECIMAL" ? element.logical_type.scale : (element.scale ?? 0);
   const parse = cellParser(decimal ? { ...column, type: type ?? Number } : column, { decimal: "." });
+  const asNumber = (type ?? Number) === Number && scale <= 22;
+  const divisor = Number(`1e${scale}`);
+  const ticks = ticksPerSecond(element);
   const convert = (value: unknown): unknown => {
     if (value === null || value === undefined) {
       if (type && !optional) throw emptyCell(type);
       return null;
     }
-    if (decimal) return parse(decimalText(value as Unscaled, scale));
+    if (decimal) {
+      // Both operands are exact, so the quotient is the nearest double.
+      const exact = asNumber && typeof value !== "object" && Number.isSafeInteger(Number(value));
+      return exact ? Number(value) / divisor : parse(decimalText(value as Unscaled, scale));
+    }
+    if (ticks) return parse(timeText(Number(value), ticks));
     if (!type || hasType(value, type)) return value;
     if (type === Number && typeof value === "bigint" && Number.isSafeInteger(Number(value))) return Number(value);
     return parse(textOf(value));
   };
-  return { ...column, element, readAs, convert };
+  return { ...column, schema: [readAs, ...children.flatMap(elementsOf)], convert };
+}
+
+function elementsOf({ element, children }: SchemaTree): SchemaElement[] {
+  return [element, ...children.flatMap(elementsOf)];
+}
+
+/** Of a time of day, which the library gives as a bare count. Undefined for other types. */
+function ticksPerSecond({ logical_type: logical, converted_type: converted }: SchemaElement): number | undefined {
+  const units: Record<string, number> = { TIME_MILLIS: 1e3, TIME_MICROS: 1e6, TIME_NANOS: 1e9 };
+  return units[logical?.type === "TIME" ? `TIME_${logical.unit}` : `${converted}`];
+}
+
+function timeText(count: number, ticks: number): string {
+  const seconds = Math.floor(count / ticks);
+  const clock = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map((part) =>
+    `${Math.floor(part)}`.padStart(2, "0"),
+  );
+  const fraction = `${ticks + (count % ticks)}`.slice(1).replace(/0+$/, "");
+  return `${clock.join(":")}${fraction && `.${fraction}`}`;
 }
 
 function hasType(value: unknown, type: CellType): boolean {

@@ -11,7 +11,7 @@ export async function readerFor(format: Format): Promise<Reader> {
     case "text":
       return textReader(format.options);
     case "jsonl":
-      return textReader(format.options, (lines) => new JsonRecords(lines));
+      return textReader(format.options, (lines, path) => new JsonRecords(lines, path));
     case "csv":
       return new (await import("./csv.ts")).CsvReader(format.options);
     case "parquet":

@@ -5,7 +5,7 @@ import { LineDecoder, type Lines } from "./lines.ts";
 import type { Piece, Reader, Records, Source } from "./reader.ts";
 
 /** Reads a format that has one record a line: the line itself, or what `parse` makes of it. */
-export function textReader(options: ReadOptions, parse?: (lines: Lines) => Records): Reader {
+export function textReader(options: ReadOptions, parse?: (lines: Lines, path: string) => Records): Reader {
   const decoder = new LineDecoder(options.encoding);
   return {
     unit: "byte",
@@ -13,7 +13,7 @@ export function textReader(options: ReadOptions, parse?: (lines: Lines) => Recor
     async *read(source: Source, piece: Piece): AsyncGenerator<Records> {
       for await (const block of lineBlocks(source, piece, decoder.encoding)) {
         const lines = decoder.lines(block);
-        yield parse ? parse(lines) : lines;
+        yield parse ? parse(lines, piece.path) : lines;
       }
     },
   };

@@ -42,9 +42,8 @@ export class CsvLines implements LineFormat {
     if (fields.length === names.length && fields.every((field, at) => field === names[at]))
       return Object.values(record);
     // Given columns select, but they cannot all be missing.
-    const fits = this.options.columns
-      ? fields.some((field) => names.includes(field))
-      : fields.every((field) => names.includes(field));
+    const present = names.filter((name) => Object.hasOwn(record, name)).length;
+    const fits = this.options.columns ? present > 0 : present === fields.length;
     if (!fits) throw this.mismatch(`the fields ${fields.join(", ")}`);
     return names.map((name) => (Object.hasOwn(record, name) ? record[name] : null));
   }
