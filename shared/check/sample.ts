@@ -14,6 +14,7 @@ export interface Sample extends Dataset {
 }
 
 type Stretch = Piece & InputFile;
+type Taken = Map<InputFile, HeldRecord[]>;
 
 /** A sample is runs of neighbouring records from about this many places, since keys often repeat close together. */
 const PLACES = 16;
@@ -24,29 +25,50 @@ const MOST_BYTES = 32 * MB;
 /** Up to `limit` records of each input, from all over it and the same every time. Side inputs are read whole. */
 export async function sampleOf(store: Store, job: Job, layout: Layout, limit: number): Promise<Sample> {
   const stages = stagesOf(job);
-  const taken = new Map<InputFile, HeldRecord[]>();
+  const taken: Taken = new Map();
   let whole = true;
   for (const [input, reader] of await inputReaders(stages[0] as Job)) {
     const files = layout.files.filter((file) => file.input === input && file.size > 0);
-    const chosen = spread(files, limit);
-    const stretches = chosen.flatMap((file) =>
-      stretchesOf(file, reader, Math.min(PLACES, limit) / chosen.length).map((stretch) => ({ file, stretch })),
-    );
-    whole &&= chosen.length === files.length;
-    // The smallest come first, so that what they leave of their share goes to the others.
-    stretches.sort((a, b) => a.file.size - b.file.size);
-    let left = limit;
-    for (const [index, { file, stretch }] of stretches.entries()) {
-      const share = { records: Math.ceil(left / (stretches.length - index)), bytes: MOST_BYTES / stretches.length };
-      const { records, ended } = await readStart(store, reader, stretch, share);
-      taken.set(file, [...(taken.get(file) ?? []), ...records]);
-      left -= records.length;
-      whole &&= ended;
-    }
+    const all = await takeAll(store, reader, files, limit);
+    whole &&= all !== undefined;
+    for (const [file, records] of all ?? (await takeSome(store, reader, files, limit))) taken.set(file, records);
   }
   const side = Object.fromEntries(stages.flatMap((stage) => Object.entries(stage.side ?? {})));
   const records = layout.files.flatMap((file) => taken.get(file) ?? []);
   return { records, side: await readSideInputs(store, { side }, layout.side), whole };
+}
+
+/** Every record, or nothing if they do not fit. */
+async function takeAll(store: Store, reader: Reader, files: InputFile[], limit: number): Promise<Taken | undefined> {
+  if (files.length > limit) return undefined;
+  const taken: Taken = new Map();
+  const room = { records: limit, bytes: MOST_BYTES };
+  for (const file of files) {
+    const { records, bytes, ended } = await readStart(store, reader, { ...file, start: 0, end: file.size }, room);
+    if (!ended) return undefined;
+    taken.set(file, records);
+    room.records -= records.length;
+    room.bytes -= bytes;
+  }
+  return taken;
+}
+
+async function takeSome(store: Store, reader: Reader, files: InputFile[], limit: number): Promise<Taken> {
+  const taken: Taken = new Map();
+  const chosen = spread(files, limit);
+  const stretches = chosen.flatMap((file) =>
+    stretchesOf(file, reader, Math.min(PLACES, limit) / chosen.length).map((stretch) => ({ file, stretch })),
+  );
+  // The smallest come first, so that what they leave of their share goes to the others.
+  stretches.sort((a, b) => a.file.size - b.file.size);
+  let left = limit;
+  for (const [index, { file, stretch }] of stretches.entries()) {
+    const share = { records: Math.ceil(left / (stretches.length - index)), bytes: MOST_BYTES / stretches.length };
+    const { records } = await readStart(store, reader, stretch, share);
+    taken.set(file, [...(taken.get(file) ?? []), ...records]);
+    left -= records.length;
+  }
+  return taken;
 }
 
 /** Evenly spaced files: more of them if they are tiny. */
@@ -69,15 +91,15 @@ async function readStart(
   reader: Reader,
   stretch: Stretch,
   most: { readonly records: number; readonly bytes: number },
-): Promise<{ records: HeldRecord[]; ended: boolean }> {
+): Promise<{ records: HeldRecord[]; bytes: number; ended: boolean }> {
   const records: HeldRecord[] = [];
   let bytes = 0;
   for await (const batch of reader.read(store, stretch)) {
     while (batch.next()) {
-      if (records.length >= most.records || bytes >= most.bytes) return { records, ended: false };
+      if (records.length >= most.records || bytes >= most.bytes) return { records, bytes, ended: false };
       records.push(hold(stretch, reader, batch));
       bytes += batch.size;
     }
   }
-  return { records, ended: true };
+  return { records, bytes, ended: true };
 }

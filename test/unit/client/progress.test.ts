@@ -75,6 +75,6 @@ test("the phase in which a run fails is not shown as complete", async () => {
     throw new Error("failed");
   }, screen);
   await expect(failing).rejects.toThrow("failed");
-  expect(String(screen.read())).toMatch(/ 1\/4 tasks\n$/);
+  expect(stripVTControlCharacters(String(screen.read()))).toMatch(/ 1\/4 tasks\n$/);
   expect(vi.getTimerCount()).toBe(0);
 });

@@ -24,9 +24,9 @@ test("it tells what the combiner saved, the bad records and the job's counters",
     "  Input      2,001 records, 3.9 KB, 1 file",
     "  Combiner   2,000 pairs became 2: 99.9% saved",
     `  Shuffle    ${summary.counters.shuffleBytes} B to 1 reducer`,
-    "  Set aside  1 bad record in /out/_rejected/",
+    "  Set aside  1 bad record in mem://out/_rejected/",
     "  Counters   seen\\u001b[2J 2,000",
-    "  Output     2 records, 11 B, 1 part in /out",
+    "  Output     2 records, 11 B, 1 part in mem://out",
   ]);
 });
 
