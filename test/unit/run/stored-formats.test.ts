@@ -53,7 +53,7 @@ test("a run that format 1 left after its maps is resumed to the same output", as
 
 test("a summary of format 1 is shown and reported", async () => {
   const summary = await summaryRecord(await storeOf("out"), "mem://out").need();
-  expect(formatSummary(summary)).toContain("Counters   lines 5");
+  expect(formatSummary(summary)).toMatch(/Counters +lines 5/);
   expect(reportPage(summary)).toContain("reduce-00001");
 });
 
