@@ -74,7 +74,8 @@ function admitInput(input: string, batch: string, rules: UploadRules): string {
         "or have the stack's owner add it to allowedInputs.",
     );
   }
-  return binding + path;
+  // An object that is named like an allowed folder lies outside it.
+  return binding + (rules.allowedInputs.includes(`${path}/`) ? `${path}/` : path);
 }
 
 async function checkOutput(store: Store, request: RunRequest, rules: Admission): Promise<void> {

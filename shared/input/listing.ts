@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { UsageError } from "../api/errors.ts";
+import { RunError, UsageError } from "../api/errors.ts";
 import { LIMITS } from "../api/limits.ts";
 import { type Entry, isLocalFile, type Store } from "../store/store.ts";
 
@@ -22,10 +22,18 @@ export async function listInput(store: Store, given: string): Promise<FoundFile[
 }
 
 async function fileOrFolder(store: Store, path: string): Promise<FoundFile[]> {
-  const surelyFolder = /^\w+:\/\/[^/]*$|\/$/.test(path);
-  const file = surelyFolder ? undefined : await store.stat(path);
-  if (file) return [{ ...file, relative: path.slice(path.lastIndexOf("/") + 1) }];
-  return below(store, path.replace(/\/+$/, ""), () => true);
+  const inFolder = (): Promise<FoundFile[]> => below(store, path.replace(/\/+$/, ""), () => true);
+  if (/^\w+:\/\/[^/]*$|\/$/.test(path)) return inFolder();
+  let file: Entry | undefined;
+  try {
+    file = await store.stat(path);
+  } catch (error) {
+    // A grant of `logs/*` does not cover the key `logs`, so S3 refuses to say whether that is a file.
+    const files = error instanceof RunError ? await inFolder() : [];
+    if (files.length === 0) throw error;
+    return files;
+  }
+  return file ? [{ ...file, relative: path.slice(path.lastIndexOf("/") + 1) }] : inFolder();
 }
 
 async function below(store: Store, folder: string, wanted: (relative: string) => boolean): Promise<FoundFile[]> {

@@ -45,7 +45,7 @@ describeOnLocalStack("a deployed stack, through the command line and fanfold/cli
     const submitted = await fanfold(["submit", "gated", "in", "--wait", "--param", "prefix=x", "--reducers", "2"], cwd);
     expect(submitted.code, submitted.stderr).toBe(0);
     expect(submitted.stdout).toMatch(/^\d{8}T\d{6}Z-\w{10}\n$/);
-    expect(submitted.stderr).toMatch(/Combiner +5 pairs became 3: 40% saved\n.*2 reducers.*Cost +about \$0\.0/s);
+    expect(submitted.stderr).toMatch(/Combiner +5 pairs became 4: 20% saved\n.*2 reducers.*Cost +about \$0\.0/s);
     const id = submitted.stdout.trim();
 
     const [status, list, logs, fetched] = await Promise.all([

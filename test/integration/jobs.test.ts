@@ -31,7 +31,7 @@ describeOnLocalStack("jobs on the deployed stack", () => {
 
   test("a text of over 20 splits is shuffled to 3 reducers, through a prefix for each partition", async () => {
     const text = lines(20_000, (i) => `word${(i * i) % 997} 数据${i % 13}\tthe end`);
-    const settings = { splitSize: "24KB", reducers: 3, keepShuffle: true };
+    const settings = { splitSize: "20KB", reducers: 3, keepShuffle: true };
     const { id, summary } = await runBoth(stack, "wordcount", { "book.txt": text }, settings);
     expect(summary.counters).toMatchObject({ mapInputRecords: 20_000, reduceTasks: 3 });
     expect(summary.counters.mapTasks).toBeGreaterThan(20);

@@ -1,4 +1,4 @@
-import { readdirSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -16,8 +16,8 @@ async function isFirstTime(object: string) {
 /** Counts its lines, and misbehaves as each tells it to. */
 export default defineJob({
   setup(ctx) {
-    const found = readdirSync(tmpdir(), { recursive: true, encoding: "utf8" });
-    ctx.count("litter", found.filter((name) => statSync(join(tmpdir(), name)).isFile()).length);
+    // Only `fanfold/` and this task's own folder in it belong here.
+    ctx.count("litter", readdirSync(tmpdir()).length + readdirSync(join(tmpdir(), "fanfold")).length - 2);
     ctx.count(`process ${process.pid}`);
   },
   async map(line, emit: Emit<string, number>) {

@@ -37,7 +37,7 @@ test("inputs may be relative, bound by name, or in an allowed folder", async () 
   expect(inputs).toEqual([
     "s3://in/count/batch/a.txt",
     "users=s3://in/count/batch/u/*.csv",
-    "s3://lake/public",
+    "s3://lake/public/",
     "x=s3://in/other/b",
   ]);
 });

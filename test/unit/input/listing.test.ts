@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { RunError } from "../../../shared/api/errors.ts";
 import { listInput } from "../../../shared/input/listing.ts";
 import { FileStore } from "../../../shared/store/file-store.ts";
 import { MemoryStore } from "../../../shared/store/memory-store.ts";
@@ -36,3 +37,10 @@ for (const place of [onDisk, inBucket]) {
     expect(found.map(({ path }) => path.slice(root.length + 1))).toEqual(expected);
   });
 }
+
+test("a folder is read where only what lies below it is granted, and a denied file stays denied", async () => {
+  const { store, root } = await inBucket();
+  store.stat = () => Promise.reject(new RunError("access denied"));
+  expect(await listInput(store, `${root}/sub`)).toMatchObject([{ relative: "c.txt" }]);
+  await expect(listInput(store, `${root}/b.txt`)).rejects.toThrow("access denied");
+});

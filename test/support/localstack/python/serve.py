@@ -1,4 +1,4 @@
-"""Starts LocalStack on loopback only, and records the AWS calls of its Lambda functions at /_fanfold/calls."""
+"""Starts LocalStack on loopback only. It records the AWS calls of its functions, and the invocations it throttles."""
 
 import functools
 import os
@@ -16,9 +16,12 @@ from twisted.internet import endpoints
 from process_executor import FUNCTION_BY_ACCESS_KEY
 
 CALLS = []
+THROTTLED = []
 
 
 def record_call(chain, context, response):
+    if response.status_code == 429:
+        THROTTLED.append((context.service_request or {}).get("FunctionName"))
     key = re.search(r"Credential=(\w+)/", context.request.headers.get("Authorization", ""))
     function = FUNCTION_BY_ACCESS_KEY.get(key and key[1])
     if function and context.operation:
@@ -43,5 +46,6 @@ def stop_with_parent():
 endpoints.TCP4ServerEndpoint = functools.partial(endpoints.TCP4ServerEndpoint, interface="127.0.0.1")
 run_custom_response_handlers.append(record_call)
 ROUTER.add("/_fanfold/calls", lambda request: Response.for_json(CALLS))
+ROUTER.add("/_fanfold/throttled", lambda request: Response.for_json(THROTTLED))
 threading.Thread(target=stop_with_parent, daemon=True).start()
 main()
