@@ -1,41 +1,40 @@
-import { build } from "esbuild";
+import { rmSync } from "node:fs";
+import { type BuildOptions, build } from "esbuild";
+
+const forNode: BuildOptions = { bundle: true, platform: "node", target: "node20" };
+const commonJs: BuildOptions = { ...forNode, format: "cjs", outExtension: { ".js": ".cjs" } };
+
+// Chunks are named by their content, so old ones would pile up and be packed.
+rmSync("dist/chunks", { recursive: true, force: true });
 
 await build({
+  ...forNode,
   entryPoints: {
     index: "shared/api/index.ts",
-    cli: "cli/main.ts",
     cdk: "infra/index.ts",
     client: "shared/client/index.ts",
     testing: "shared/testing/index.ts",
   },
   outdir: "dist",
-  bundle: true,
+  chunkNames: "chunks/[name]-[hash]",
   splitting: true,
   format: "esm",
-  platform: "node",
-  target: "node20",
   packages: "external",
 });
 
 // The Lambda handlers carry their own SDK, which does not load when bundled as an ES module.
 await build({
+  ...commonJs,
   entryPoints: ["start", "coordinate", "task", "fail"].map((name) => `functions/${name}.ts`),
   outdir: "dist/functions",
-  outExtension: { ".js": ".cjs" },
-  bundle: true,
-  format: "cjs",
-  platform: "node",
-  target: "node20",
   mainFields: ["module", "main"],
 });
 
 // One CommonJS file starts fastest, and V8 treats its top-level functions as constants, which the hot loops gain from.
 await build({
-  entryPoints: ["shared/client/worker.ts"],
-  outfile: "dist/worker.cjs",
-  bundle: true,
-  format: "cjs",
-  platform: "node",
-  target: "node20",
-  external: ["@aws-sdk/*", "hyparquet", "hyparquet-compressors", "papaparse", "picomatch", "tinyglobby"],
+  ...commonJs,
+  entryPoints: { cli: "cli/main.ts", worker: "shared/client/worker.ts" },
+  outdir: "dist",
+  define: { "import.meta.url": "__filename" },
+  external: ["@aws-sdk/*", "esbuild", "hyparquet", "hyparquet-compressors", "log-update", "papaparse", "picomatch", "tinyglobby"],
 });

@@ -16,6 +16,8 @@ export interface SplitPiece extends Piece, InputFile {
 export type Split = readonly SplitPiece[];
 
 const TARGET_MAPS = 1000;
+/** Pairs as large as their lines still fit the default sort buffer. */
+const USUAL_SPLIT_BYTES = 66 * MB;
 /** Opening a file costs about as much as reading this many bytes. */
 const FILE_WEIGHT = 16 * KB;
 
@@ -23,10 +25,12 @@ export function totalSize(files: readonly Entry[]): number {
   return files.reduce((total, file) => total + file.size, 0);
 }
 
-/** A small input still gets a few maps; a large one gets larger splits rather than more than about 1,000. */
+/** Makes a multiple of four splits, so that two or four cores finish together, and not many more than 1,000. */
 export function defaultSplitSize(files: readonly Entry[]): number {
   const weight = totalWeight(files);
-  return Math.ceil(Math.max(weight / TARGET_MAPS, Math.min(64 * MB, Math.max(4 * MB, weight / 4))));
+  const count = Math.min(TARGET_MAPS, 4 * Math.max(1, Math.ceil(weight / (4 * USUAL_SPLIT_BYTES))));
+  // The number of pieces that a file is cut into is rounded up.
+  return Math.ceil(Math.max(4 * MB, weight / (count - 0.5)));
 }
 
 /**

@@ -11,7 +11,7 @@ export const fanfold: Engine = {
 };
 
 export function runCommand(job: string, { inputs, output }: Paths, ...flags: string[]): Command {
-  const cli = projectFile("dist/cli.js");
+  const cli = projectFile("dist/cli.cjs");
   return [process.execPath, cli, "run", job, ...bind(inputs), "-o", output, "--workers", `${THREADS}`, ...flags];
 }
 

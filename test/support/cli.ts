@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { resolve } from "node:path";
 import { text } from "node:stream/consumers";
 
-export const CLI = resolve("dist/cli.js");
+export const CLI = resolve("dist/cli.cjs");
 
 /** Starts the built command line. */
 export function startCli(args: string[], cwd?: string, env: NodeJS.ProcessEnv = {}): ChildProcess {

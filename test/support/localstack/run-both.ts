@@ -30,7 +30,7 @@ export async function runBoth(
   }
   const flags = settings.reducers ? ["--reducers", String(settings.reducers)] : [];
   await promisify(execFile)("node", [
-    "dist/cli.js",
+    "dist/cli.cjs",
     "run",
     file,
     join(folder, "in"),
