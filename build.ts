@@ -1,8 +1,12 @@
-import { rmSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { type BuildOptions, build } from "esbuild";
 
 const forNode: BuildOptions = { bundle: true, platform: "node", target: "node20" };
 const commonJs: BuildOptions = { ...forNode, format: "cjs", outExtension: { ".js": ".cjs" } };
+
+// As text in a module, the kernels reach every bundle, and the tests that run from source, with no loader.
+const wasm = readFileSync("dist/kernels.wasm", "base64");
+writeFileSync("shared/shuffle/kernels.generated.ts", `export const WASM_BASE64: string = "${wasm}";\n`);
 
 // Chunks are named by their content, so old ones would pile up and be packed.
 rmSync("dist/chunks", { recursive: true, force: true });
@@ -36,5 +40,14 @@ await build({
   entryPoints: { cli: "cli/main.ts", worker: "shared/client/worker.ts" },
   outdir: "dist",
   define: { "import.meta.url": "__filename" },
-  external: ["@aws-sdk/*", "esbuild", "hyparquet", "hyparquet-compressors", "log-update", "papaparse", "picomatch", "tinyglobby"],
+  external: [
+    "@aws-sdk/*",
+    "esbuild",
+    "hyparquet",
+    "hyparquet-compressors",
+    "log-update",
+    "papaparse",
+    "picomatch",
+    "tinyglobby",
+  ],
 });

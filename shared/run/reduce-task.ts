@@ -2,10 +2,9 @@ import { setImmediate } from "node:timers/promises";
 import { inspect } from "node:util";
 import type { Key } from "../api/job.ts";
 import type { Sink } from "../output/sink.ts";
-import { BLOCK_BYTES } from "../shuffle/records.ts";
+import { PairLines } from "../shuffle/pair-lines.ts";
 import { ReduceInput } from "../shuffle/reduce-input.ts";
 import { type Attempt, isPromise, pairRecord } from "./attempt.ts";
-import { PairLines } from "./pair-lines.ts";
 import type { ReduceSpec, TaskResult } from "./task-spec.ts";
 
 export async function runReduce(attempt: Attempt, { folder, segments }: ReduceSpec): Promise<TaskResult> {
@@ -35,7 +34,6 @@ class Reducer {
   private readonly attempt: Attempt;
   private readonly input: ReduceInput;
   private readonly sink: Sink;
-  private readonly lines = new PairLines();
   /** The records of the current key. One key may yield more than memory holds, so it can be paused. */
   private records: Iterator<unknown> | AsyncIterator<unknown> | undefined;
 
@@ -61,19 +59,17 @@ class Reducer {
   }
 
   private copySomeBytes(): boolean {
-    const { input, lines, sink } = this;
-    for (let pair = input.nextEncoded(); pair; pair = input.nextEncoded()) {
-      if (!lines.add(pair)) {
-        this.writeLines();
-        input.decode();
-        this.writePair();
-      } else if (lines.out.at >= BLOCK_BYTES) {
-        this.writeLines();
-      }
-      if (sink.full) return true;
+    const { attempt, input, sink } = this;
+    const lines = PairLines.empty();
+    while (!sink.full) {
+      const stop = input.copyLines(lines);
+      const { count } = lines;
+      if (count > 0) sink.writeLines?.(lines.take(), count);
+      attempt.counters.outputRecords += count;
+      if (stop === "ended") return false;
+      if (stop === "decoded") this.writePair();
     }
-    this.writeLines();
-    return false;
+    return true;
   }
 
   private writePair(): void {
@@ -81,14 +77,6 @@ class Reducer {
     attempt.context.group = input;
     this.sink.write(pairRecord(input.key, input.value));
     attempt.counters.outputRecords++;
-  }
-
-  private writeLines(): void {
-    const { lines } = this;
-    if (lines.count === 0) return;
-    this.sink.writeLines?.(lines.out.take(), lines.count);
-    this.attempt.counters.outputRecords += lines.count;
-    lines.count = 0;
   }
 
   private reduceSome(): boolean | Promise<boolean> {

@@ -15,8 +15,11 @@ export class Span {
   settled = false;
   private window = "";
   private windowAt = 0;
+  private readonly extend: ((size: number) => Buffer) | undefined;
 
-  constructor(bytes: Buffer) {
+  /** `extend` is for bytes that can grow in place. */
+  constructor(bytes: Buffer, extend?: Span["extend"]) {
+    this.extend = extend;
     this.bytes = bytes as Bytes;
     this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
@@ -49,8 +52,8 @@ export class Span {
 
   private grow(size: number): void {
     const { bytes, at } = this;
-    this.point(Buffer.allocUnsafeSlow(Math.max(2 * bytes.length, at + size)));
-    bytes.copy(this.bytes, 0, 0, at);
+    this.point(this.extend?.(at + size) ?? Buffer.allocUnsafeSlow(Math.max(2 * bytes.length, at + size)));
+    if (!this.extend) bytes.copy(this.bytes, 0, 0, at);
     this.at = at;
   }
 
@@ -110,14 +113,3 @@ export function compareBytes(a: Span, aStart: number, aEnd: number, b: Span, bSt
   }
   return aEnd - aStart - (bEnd - bStart);
 }
-
-/** Four bytes, padded with zeros from `end` on, as a signed integer that sorts as they do. */
-export function prefixAt(span: Span, at: number, end: number): number {
-  if (at + 4 <= end) return span.view.getInt32(at) ^ SIGN;
-  const { bytes } = span;
-  let prefix = SIGN;
-  for (let i = at, shift = 24; i < end; i++, shift -= 8) prefix ^= bytes[i]! << shift;
-  return prefix;
-}
-
-export const SIGN = 1 << 31;

@@ -41,7 +41,7 @@ export function* combinedBlocks(
       }
     });
   } finally {
-    groups.merge.close();
+    groups.cursor.close();
   }
 }
 

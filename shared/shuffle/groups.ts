@@ -2,13 +2,14 @@ import { messageOf } from "../api/errors.ts";
 import type { Key } from "../api/job.ts";
 import { compareBytes, Span } from "./bytes.ts";
 import { describeKey, readKey, WHOLE_KEY } from "./key-reader.ts";
-import { Merge } from "./merge.ts";
-import type { Blocks } from "./records.ts";
+import { mergedBlocks } from "./merge.ts";
+import { type Blocks, Cursor } from "./records.ts";
 import { readValue } from "./value-reader.ts";
 
 /** Merges sorted sources and steps through their groups, holding one record at a time. */
 export class Groups {
-  readonly merge: Merge;
+  /** Stands on the current record. */
+  readonly cursor: Cursor;
   /** The current group's key, encoded, from 0 to `keyBytes`. */
   readonly encodedKey = Span.allocate(256);
   keyBytes = 0;
@@ -22,16 +23,21 @@ export class Groups {
   private more = true;
 
   constructor(sources: readonly Blocks[], groupBy: number = WHOLE_KEY) {
-    this.merge = new Merge(sources);
+    this.cursor = new Cursor(mergedBlocks(sources));
     this.elements = groupBy;
   }
 
   /** Moves to the next group, past whatever is left of this one. */
   next(): boolean {
-    if (this.count === 0) this.more = this.merge.next();
+    if (this.count === 0) this.more = this.cursor.next();
     else this.skipRest();
-    if (!this.more) return false;
-    const { block, keyAt, valueAt } = this.merge.cursor;
+    if (this.more) this.begin();
+    return this.more;
+  }
+
+  /** Begins a group at the record that the cursor stands on. */
+  begin(): void {
+    const { block, keyAt, valueAt } = this.cursor;
     let end = valueAt;
     this.decoded = undefined;
     if (this.elements !== WHOLE_KEY) {
@@ -45,15 +51,14 @@ export class Groups {
     this.count++;
     this.records = 0;
     this.inGroup = true;
-    return true;
   }
 
-  /** Moves `merge.cursor` to the group's next record. */
+  /** Moves `cursor` to the group's next record. */
   nextRecord(): boolean {
     if (!this.inGroup) return false;
     if (this.records > 0) {
-      this.more = this.merge.next();
-      const { block, keyAt, valueAt } = this.merge.cursor;
+      this.more = this.cursor.next();
+      const { block, keyAt, valueAt } = this.cursor;
       // No element is the start of another, so a key that begins with the group's bytes is in the group.
       const end = Math.min(valueAt, keyAt + this.keyBytes);
       this.inGroup = this.more && compareBytes(block, keyAt, end, this.encodedKey, 0, this.keyBytes) === 0;
@@ -74,7 +79,7 @@ export class Groups {
 
   /** The current record's whole key. */
   recordKey(): Key {
-    const { block, keyAt } = this.merge.cursor;
+    const { block, keyAt } = this.cursor;
     block.at = keyAt;
     return readKey(block, WHOLE_KEY);
   }
@@ -87,7 +92,7 @@ export class Groups {
 
   /** The current record's value. */
   value(): unknown {
-    const { block, valueAt } = this.merge.cursor;
+    const { block, valueAt } = this.cursor;
     block.at = valueAt;
     return readValue(block);
   }
@@ -98,7 +103,7 @@ export class Groups {
 
   /** Names the current key in an error of job code. An error from reading is left as it is. */
   blame(error: unknown, culprit: string): unknown {
-    return this.merge.threw(error) ? error : errorForKey(error, culprit, this.freshKey());
+    return error !== undefined && error === this.cursor.failure ? error : errorForKey(error, culprit, this.freshKey());
   }
 }
 

@@ -55,7 +55,7 @@ function hashKey(bytes: Buffer, start: number, end: number): number {
 }
 
 /** Makes every bit depend on every other (the last step of MurmurHash3). */
-export function scramble(hash: number): number {
+function scramble(hash: number): number {
   const once = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
   const twice = Math.imul(once ^ (once >>> 13), 0xc2b2ae35);
   return twice ^ (twice >>> 16);

@@ -7,7 +7,7 @@ import { Span } from "./bytes.ts";
  */
 export type Blocks = Iterable<Buffer>;
 
-/** A block ends with the record that takes it past this size. */
+/** A block ends, at the latest, with the record that takes it past this size. */
 export const BLOCK_BYTES = 64 * KB;
 
 /** A record begins with its key's and its value's length in a byte each, or with `LONG` and then in four each. */
@@ -64,6 +64,7 @@ export class Cursor {
   end = 0;
   /** Why reading failed. Job code may catch that error, so it is thrown again: it must not pass for the end. */
   failure: unknown;
+  private blockEnd = 0;
   private readonly blocks: Iterator<Buffer>;
 
   constructor(blocks: Blocks) {
@@ -72,14 +73,25 @@ export class Cursor {
   }
 
   next(): boolean {
-    const { block } = this;
-    if (this.end >= block.bytes.length && !this.nextBlock()) return false;
-    const start = this.end;
-    this.start = start;
-    this.keyAt = keyStart(block, start);
-    this.valueAt = keyEnd(block, start);
-    this.end = recordEnd(block, start);
+    if (this.end >= this.blockEnd && !this.nextBlock()) return false;
+    this.moveTo(this.end);
     return true;
+  }
+
+  /** Takes the position of a record in the current block. */
+  moveTo(start: number): void {
+    const { bytes, view } = this.block;
+    const length = bytes[start]!;
+    this.start = start;
+    if (length === LONG) {
+      this.keyAt = start + LONG_HEADER;
+      this.valueAt = this.keyAt + view.getInt32(start + 1, true);
+      this.end = this.valueAt + view.getInt32(start + 5, true);
+    } else {
+      this.keyAt = start + SHORT_HEADER;
+      this.valueAt = this.keyAt + length;
+      this.end = this.valueAt + bytes[start + 1]!;
+    }
   }
 
   private nextBlock(): boolean {
@@ -89,6 +101,7 @@ export class Cursor {
       if (done) return false;
       this.block.point(value);
       this.end = 0;
+      this.blockEnd = value.length;
       return true;
     } catch (error) {
       this.failure = error;

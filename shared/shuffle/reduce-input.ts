@@ -5,7 +5,7 @@ import { fetchSegments } from "./fetch.ts";
 import { Groups } from "./groups.ts";
 import { describeKey } from "./key-reader.ts";
 import { mergedBlocks } from "./merge.ts";
-import type { Cursor } from "./records.ts";
+import type { PairLines } from "./pair-lines.ts";
 import type { SegmentRange } from "./segment.ts";
 import type { Shuffle } from "./shuffle.ts";
 import { mergeDown, type SortedRun } from "./sorted-runs.ts";
@@ -64,19 +64,31 @@ export class ReduceInput {
       this.value = this.fold();
       return true;
     }
-    if (!this.nextEncoded()) return false;
+    while (!groups.nextRecord()) if (!this.nextGroup()) return false;
     this.decode();
     return true;
   }
 
-  /** Like `nextPair`, for a job that does not combine, but leaves the pair as it is until `decode` is called. */
-  nextEncoded(): Cursor | undefined {
+  /** For a job that does not combine: adds pairs to `lines` until it is full, or one has to be decoded instead. */
+  copyLines(lines: PairLines): "full" | "decoded" | "ended" {
     const { groups } = this;
-    while (!groups.nextRecord()) if (!this.nextGroup()) return undefined;
-    return groups.merge.cursor;
+    while (!lines.full) {
+      if (groups.nextRecord()) {
+        if (lines.add(groups.cursor)) continue;
+        this.decode();
+        return "decoded";
+      }
+      if (!this.nextGroup()) return "ended";
+      const taken = this.shuffle.job.groupBy ? undefined : lines.addSmallGroups(groups.cursor, this.lukewarm);
+      if (!taken) continue;
+      this.shuffle.counters.reduceInputGroups += taken.groups;
+      this.shuffle.counters.reduceInputRecords += taken.pairs;
+      groups.begin();
+    }
+    return "full";
   }
 
-  decode(): void {
+  private decode(): void {
     this.key = this.groups.recordKey();
     this.value = this.groups.value();
   }
@@ -87,7 +99,7 @@ export class ReduceInput {
   }
 
   close(): void {
-    this.groups.merge.close();
+    this.groups.cursor.close();
     for (const run of this.runs.splice(0)) run.discard();
   }
 

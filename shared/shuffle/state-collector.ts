@@ -8,6 +8,9 @@ import type { Shuffle } from "./shuffle.ts";
 import type { SortBuffer } from "./sort-buffer.ts";
 import { ValueCopier, writeValue } from "./values.ts";
 
+/** In place of a position. */
+const NEW = -1;
+
 /** Folds each pair into its key's state as it arrives. */
 export class StateCollector implements Collector {
   private readonly buffer: SortBuffer;
@@ -25,7 +28,7 @@ export class StateCollector implements Collector {
 
   constructor(shuffle: Shuffle, buffer: SortBuffer, aggregator: AnyAggregator) {
     this.buffer = buffer;
-    this.table = new KeyTable(shuffle, buffer, Buffer.alloc(4));
+    this.table = new KeyTable(shuffle, buffer, 8, NEW);
     this.aggregator = aggregator;
   }
 
@@ -33,12 +36,13 @@ export class StateCollector implements Collector {
     const { table, aggregator, states } = this;
     // The job may go on to change its value, and a slice of a line keeps a whole chunk of the input alive.
     const copy = this.copier.copy(value);
-    table.enqueue(key, value);
+    table.enqueue(key, value, 0);
     table.lookUp();
     const { view } = this.buffer.records;
-    const isNew = table.size > states.length;
-    if (isNew) view.setInt32(table.places[0]!, states.length, true);
-    const number = view.getInt32(table.places[0]!, true);
+    const place = this.buffer.kernels.placeAt(0);
+    const isNew = view.getFloat64(place, true) === NEW;
+    if (isNew) view.setFloat64(place, states.length, true);
+    const number = view.getFloat64(place, true);
     try {
       const state = aggregator.add(isNew ? aggregator.start() : states[number], copy);
       states[number] = state;
@@ -67,8 +71,7 @@ export class StateCollector implements Collector {
   }
 
   blocks(partition: number): Blocks {
-    const { view } = this.buffer.records;
-    return this.table.blocks(partition, (place, out) => writeValue(out, this.states[view.getInt32(place, true)], 0));
+    return this.table.blocks(partition, (view, at, out) => writeValue(out, this.states[view.getFloat64(at, true)], 0));
   }
 
   clear(): void {

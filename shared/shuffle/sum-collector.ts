@@ -6,7 +6,7 @@ import { errorForKey } from "./groups.ts";
 import { KeyTable } from "./key-table.ts";
 import type { Blocks } from "./records.ts";
 import type { Shuffle } from "./shuffle.ts";
-import { OVERSHOOT, type SortBuffer } from "./sort-buffer.ts";
+import type { SortBuffer } from "./sort-buffer.ts";
 import { ValueCopier, writeValue } from "./values.ts";
 
 /** No task can emit enough numbers smaller than this to overflow their sum. */
@@ -14,10 +14,10 @@ const SAFE = 1e290;
 /** About what an entry of `rest` takes. */
 const REST_BYTES = 160;
 
-/** A key's state is two floats: its rounded sum, and the sum of its rounding errors. */
+/** A key's state is its rounded sum, the sum of its rounding errors, and the number of its `rest`, if not 0. */
 const ERRORS = 8;
-const BLANK = Buffer.alloc(16);
-BLANK.writeDoubleLE(EMPTY_SUM);
+const REST = 16;
+const STATE_BYTES = 20;
 
 /**
  * Gives the states that `StateCollector` would for `sum()` and `count()`, several times faster. Adding an ordinary
@@ -28,16 +28,14 @@ export class SumCollector implements Collector {
   private readonly table: KeyTable;
   private readonly counting: boolean;
   private readonly copier = new ValueCopier();
-  /** What to add for each key in the table's queue. */
-  private readonly amounts = new Float64Array(OVERSHOOT);
-  /** By place, what a state cannot hold: bigints, huge numbers, and the rounding errors of the errors. */
-  private readonly rest = new Map<number, ExactSum>();
+  /** What a state cannot hold: bigints, huge numbers, and the rounding errors of the errors. */
+  private rest: ExactSum[] = [];
   private pairs = 0;
   private valueBytes = 0;
 
   constructor(shuffle: Shuffle, buffer: SortBuffer, adds: Adds) {
     this.buffer = buffer;
-    this.table = new KeyTable(shuffle, buffer, BLANK);
+    this.table = new KeyTable(shuffle, buffer, STATE_BYTES, EMPTY_SUM);
     this.counting = adds === "one";
   }
 
@@ -49,8 +47,7 @@ export class SumCollector implements Collector {
 
   private enqueue(key: Key, value: unknown, amount: number): boolean {
     const bytes = this.copier.measure(value);
-    this.amounts[this.table.queued] = amount;
-    const full = this.table.enqueue(key, value);
+    const full = this.table.enqueue(key, value, amount);
     this.pairs++;
     this.valueBytes += bytes;
     return full;
@@ -69,33 +66,30 @@ export class SumCollector implements Collector {
     const turn = this.table.queued;
     this.enqueue(key, value, EMPTY_SUM);
     const full = this.addQueued();
-    const place = this.table.places[turn]!;
-    this.rest.set(place, add(this.rest.get(place) ?? EMPTY_SUM));
+    this.changeRest(turn, add);
     return full;
   }
 
   /** Returns whether it is time to spill. */
   private addQueued(): boolean {
-    const { table, amounts } = this;
-    const count = table.lookUp();
-    const { places } = table;
-    const { view } = this.buffer.records;
-    for (let i = 0; i < count; i++) {
-      const place = places[i]!;
-      const sum = view.getFloat64(place, true);
-      view.setFloat64(place, sum + amounts[i]!, true);
-      const error = roundingError(sum, amounts[i]!);
-      if (error !== 0) this.addError(place, error);
+    const { kernels } = this.buffer;
+    const count = this.table.lookUp();
+    if (kernels.addAmounts(count) !== 0) {
+      for (let turn = 0; turn < count; turn++) {
+        const lost = kernels.lostAt(turn);
+        if (lost !== 0) this.changeRest(turn, (rest) => addExactly(rest, lost));
+      }
     }
-    return REST_BYTES * this.rest.size >= table.room;
+    return REST_BYTES * this.rest.length >= this.table.room;
   }
 
-  private addError(place: number, error: number): void {
+  /** For a key of the last queue. */
+  private changeRest(turn: number, change: (rest: ExactSum) => ExactSum): void {
     const { view } = this.buffer.records;
-    const errors = view.getFloat64(place + ERRORS, true);
-    view.setFloat64(place + ERRORS, errors + error, true);
-    const lost = roundingError(errors, error);
-    if (lost !== 0) this.rest.set(place, addExactly(this.rest.get(place) ?? EMPTY_SUM, lost));
+    const at = this.buffer.kernels.placeAt(turn) + REST;
+    if (view.getInt32(at, true) === 0) view.setInt32(at, this.rest.push(EMPTY_SUM), true);
+    const index = view.getInt32(at, true) - 1;
+    this.rest[index] = change(this.rest[index]!);
   }
 
   finish(): Collected {
@@ -105,22 +99,21 @@ export class SumCollector implements Collector {
   }
 
   blocks(partition: number): Blocks {
-    return this.table.blocks(partition, (place, out) => writeValue(out, this.stateOf(place), 0));
+    return this.table.blocks(partition, (view, place, out) => writeValue(out, this.stateOf(view, place), 0));
   }
 
-  private stateOf(place: number): ExactSum {
-    const { view } = this.buffer.records;
+  private stateOf(view: DataView, place: number): ExactSum {
     const high = view.getFloat64(place, true);
     const low = view.getFloat64(place + ERRORS, true);
     const error = roundingError(high, low);
     const sum = low === 0 ? high : error === 0 ? high + low : [error, high + low];
-    const rest = this.rest.size > 0 ? this.rest.get(place) : undefined;
-    return rest === undefined ? sum : mergeSums(sum, rest);
+    const rest = view.getInt32(place + REST, true);
+    return rest === 0 ? sum : mergeSums(sum, this.rest[rest - 1]!);
   }
 
   clear(): void {
     this.table.clear();
-    this.rest.clear();
+    this.rest = [];
     this.pairs = 0;
     this.valueBytes = 0;
   }

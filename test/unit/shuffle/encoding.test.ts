@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { compareKeys } from "../../../shared/api/key-order.ts";
 import { LIMITS } from "../../../shared/api/limits.ts";
-import { compareBytes, prefixAt, Span } from "../../../shared/shuffle/bytes.ts";
+import { compareBytes, Span } from "../../../shared/shuffle/bytes.ts";
 import { describeKey, readKey, WHOLE_KEY } from "../../../shared/shuffle/key-reader.ts";
 import { encodeGroupKey } from "../../../shared/shuffle/range.ts";
 import { decodeValue, encodeValue } from "../../../shared/shuffle/values.ts";
@@ -103,7 +103,7 @@ describe("values", () => {
   });
 });
 
-test("copies, comparisons and prefixes agree with Buffer's", () => {
+test("copies and comparisons agree with Buffer's", () => {
   const bytes = fc.uint8Array({ maxLength: 300, size: "max" }).map((array) => Buffer.from(array));
   const property = fc.property(bytes, bytes, fc.nat(20), (a, tail, shared) => {
     const b = Buffer.concat([a.subarray(0, shared), tail]);
@@ -111,7 +111,6 @@ test("copies, comparisons and prefixes agree with Buffer's", () => {
     both.append(new Span(a), 0, a.length);
     both.append(new Span(b), 0, b.length);
     expect(Math.sign(compareBytes(both, 0, a.length, both, a.length, both.at))).toBe(a.compare(b));
-    expect(prefixAt(both, 0, a.length)).toBe(Buffer.concat([a], 4).readUInt32BE() - 2 ** 31);
     expect(both.take().equals(Buffer.concat([a, b]))).toBe(true);
   });
   fc.assert(property);

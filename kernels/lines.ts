@@ -1,0 +1,92 @@
+// Turns encoded pairs of strings into the lines that `text()` would write for them.
+
+import { compareKeys, keyEnd, keyStart, recordEnd } from "./records";
+
+// From `docs/shuffle-format.md`.
+const STRING_KEY: u32 = 9;
+const ESCAPE: u8 = 1;
+const NULL: u32 = 1;
+const UTF8: u32 = 8;
+const SHORT_ASCII: u32 = 144;
+
+const TAB: u8 = 9;
+const LF: u8 = 10;
+const CR: u8 = 13;
+
+let end: u32 = 0;
+let pairs = 0;
+let groups = 0;
+
+export function resetLines(at: u32): void {
+  end = at;
+  pairs = 0;
+}
+
+export function linesEnd(): u32 {
+  return end;
+}
+
+export function pairCount(): i32 {
+  return pairs;
+}
+
+export function groupCount(): i32 {
+  return groups;
+}
+
+export function addPair(record: u32): bool {
+  const to = writeLine(record, end);
+  if (to === 0) return false;
+  end = to;
+  pairs++;
+  return true;
+}
+
+export function addSmallGroups(start: u32, blockEnd: u32, most: f64): u32 {
+  groups = 0;
+  let group = start;
+  let to = end;
+  let size = 0;
+  let record = start;
+  while (true) {
+    to = writeLine(record, to);
+    record = recordEnd(record);
+    if (to === 0 || f64(++size) > most || record === blockEnd) return group;
+    if (compareKeys(group, record) === 0) continue;
+    group = record;
+    end = to;
+    pairs += size;
+    size = 0;
+    groups++;
+  }
+}
+
+/** Returns where the line ends, or 0 for a pair that must be decoded. */
+function writeLine(record: u32, at: u32): u32 {
+  const key = keyStart(record);
+  const value = keyEnd(record);
+  const tag: u32 = load<u8>(value);
+  const alone = tag <= NULL;
+  if (load<u8>(key) !== STRING_KEY || !(alone || tag === UTF8 || tag >= SHORT_ASCII)) return 0;
+  // A field may hold no tab or line end.
+  let to = copyAbove(alone ? ESCAPE : CR, key + 1, value - 1, at);
+  if (to !== 0 && !alone) {
+    store<u8>(to, TAB);
+    to = copyAbove(CR, value + (tag === UTF8 ? 5 : 1), recordEnd(record), to + 1);
+  }
+  if (to === 0) return 0;
+  store<u8>(to, LF);
+  return to + 1;
+}
+
+/** Copies bytes to `to` and returns where they end, or 0 if any is `floor` or less. */
+function copyAbove(floor: u8, start: u32, stop: u32, to: u32): u32 {
+  const size = stop - start;
+  for (let at: u32 = 0; at < size; at += 16) {
+    const bytes = v128.load(start + at);
+    v128.store(to + at, bytes);
+    const low = i8x16.bitmask(i8x16.le_u(bytes, i8x16.splat(floor)));
+    if (low !== 0 && at + ctz(low) < size) return 0;
+  }
+  return to + size;
+}
