@@ -10,8 +10,8 @@ export interface LineBlock {
   readonly offset: number;
 }
 
-/** Decoded blocks of this size die young, which the garbage collector does for nothing. */
-const BLOCK_BYTES = 64 * KB;
+/** So large that the asynchronous code around the blocks runs too seldom for V8 to spend time on compiling it. */
+const BLOCK_BYTES = MB;
 
 /**
  * The lines that begin inside a piece, in blocks. A line belongs to the piece that holds its first byte, so a reader
@@ -51,7 +51,7 @@ async function* wholeLines(
   let heldBytes = 0;
   for await (const chunk of chunks) {
     for (let at = 0; at < chunk.length; ) {
-      const slice = chunk.subarray(at, at + BLOCK_BYTES);
+      const slice = chunk.subarray(at, at + (held.length > 0 ? Math.min(BLOCK_BYTES, heldBytes + KB) : BLOCK_BYTES));
       const cut = ends.lastCut(slice, heldBytes, held.at(-1));
       if (cut >= 0) {
         const whole = slice.subarray(0, cut);
@@ -61,7 +61,7 @@ async function* wholeLines(
         held = [];
         heldBytes = 0;
       }
-      // What follows a cut begins the next slice, so only a line that crosses chunks or outgrows a block is copied.
+      // What follows a cut begins the next slice, so little more than a line that crosses chunks is copied.
       at += cut > 0 ? cut : slice.length;
       if (cut > 0) continue;
       held.push(slice);

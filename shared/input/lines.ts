@@ -1,5 +1,6 @@
 import { isAscii } from "node:buffer";
 import { TextDecoder } from "node:util";
+import { KB } from "../api/limits.ts";
 import type { LineBlock } from "./line-blocks.ts";
 import { LineEnds } from "./line-ends.ts";
 import type { Records } from "./reader.ts";
@@ -9,6 +10,9 @@ export interface Lines extends Records {
   readonly record: string;
   readonly ending: string;
 }
+
+/** Strings of this size die young, which the garbage collector does for nothing. */
+const WINDOW_BYTES = 64 * KB;
 
 export class LineDecoder {
   /** The canonical name. */
@@ -24,6 +28,16 @@ export class LineDecoder {
   }
 
   lines(block: LineBlock): Lines {
+    return new WindowedLines(block, this);
+  }
+
+  /** Decodes the whole lines that come next in a block. */
+  window({ bytes, offset }: LineBlock, start: number): [lines: Lines, end: number] {
+    const end = this.ends.after(bytes, start + WINDOW_BYTES);
+    return [this.decoded({ bytes: bytes.subarray(start, end), offset: offset + start }), end];
+  }
+
+  private decoded(block: LineBlock): Lines {
     const text = decode(block.bytes, this.decoder);
     return text === undefined
       ? new DamagedLines(block, this.decoder, this.ends)
@@ -38,6 +52,50 @@ function decode(bytes: Buffer, decoder: TextDecoder): string | undefined {
     return decoder.decode(bytes, { stream: decoder.encoding === "windows-1252" });
   } catch {
     return undefined;
+  }
+}
+
+/** The lines of a block, which is decoded a window at a time. */
+class WindowedLines implements Lines {
+  private readonly block: LineBlock;
+  private readonly decoder: LineDecoder;
+  private lines: Lines;
+  private end: number;
+
+  constructor(block: LineBlock, decoder: LineDecoder) {
+    this.block = block;
+    this.decoder = decoder;
+    [this.lines, this.end] = decoder.window(block, 0);
+  }
+
+  next(): boolean {
+    return this.lines.next() || this.nextWindow();
+  }
+
+  private nextWindow(): boolean {
+    if (this.end >= this.block.bytes.length) return false;
+    [this.lines, this.end] = this.decoder.window(this.block, this.end);
+    return this.lines.next();
+  }
+
+  get record(): string {
+    return this.lines.record;
+  }
+
+  get problem(): string | undefined {
+    return this.lines.problem;
+  }
+
+  get offset(): number {
+    return this.lines.offset;
+  }
+
+  get size(): number {
+    return this.lines.size;
+  }
+
+  get ending(): string {
+    return this.lines.ending;
   }
 }
 

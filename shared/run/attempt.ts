@@ -47,7 +47,7 @@ export class Attempt {
   /** When to stop taking records, if the host has a deadline. */
   readonly stopAt: number | undefined;
   private readonly options: AttemptOptions;
-  private sink: Sink | undefined;
+  private sink: Sink | undefined = undefined;
 
   constructor(options: AttemptOptions) {
     const { host, plan, task } = options;

@@ -7,15 +7,15 @@ import type { BadRecords, Position } from "./bad-records.ts";
 /** The `ctx` of a job's functions. The task moves it from record to record; it makes nothing until it is asked. */
 export class TaskContext implements Context {
   file = "";
-  state: unknown;
-  side: unknown;
+  state: unknown = undefined;
+  side: unknown = undefined;
   readonly params: Readonly<Record<string, string>>;
   readonly userCounters = new Map<string, number>();
   unit: Reader["unit"] = "byte";
   /** In a map, the batch whose current record is being mapped. */
-  records: Records | undefined;
+  records: Records | undefined = undefined;
   /** In a reducer, what knows the current key. */
-  group: { readonly key: unknown } | undefined;
+  group: { readonly key: unknown } | undefined = undefined;
   /** A sample maps some records ahead of the map phase, which will count them. */
   rehearsal = false;
   private readonly badRecords: BadRecords;

@@ -35,7 +35,7 @@ class Reducer {
   private readonly input: ReduceInput;
   private readonly sink: Sink;
   /** The records of the current key. One key may yield more than memory holds, so it can be paused. */
-  private records: Iterator<unknown> | AsyncIterator<unknown> | undefined;
+  private records: Iterator<unknown> | AsyncIterator<unknown> | undefined = undefined;
 
   constructor(attempt: Attempt, input: ReduceInput, sink: Sink) {
     this.attempt = attempt;

@@ -5,10 +5,14 @@ export interface Bytes extends Buffer {
   latin1Slice(start: number, end: number): string;
 }
 
+const NO_BYTES = Buffer.alloc(0) as Bytes;
+const NO_VIEW: DataView = new DataView(NO_BYTES.buffer);
+
 /** Bytes with a view of them, through which four can be moved or compared at a time. */
 export class Span {
-  bytes: Bytes;
-  view: DataView;
+  // Fields that have changed once are not taken for constants, which V8 would later have to take back.
+  bytes = NO_BYTES;
+  view = NO_VIEW;
   /** Where the next byte is read or written. */
   at = 0;
   /** Set this if the bytes change only through `point`: strings can then be cut from a window decoded at once. */
@@ -20,8 +24,7 @@ export class Span {
   /** `extend` is for bytes that can grow in place. */
   constructor(bytes: Buffer, extend?: Span["extend"]) {
     this.extend = extend;
-    this.bytes = bytes as Bytes;
-    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.point(bytes);
   }
 
   static allocate(size: number): Span {

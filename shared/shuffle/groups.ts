@@ -18,7 +18,7 @@ export class Groups {
   /** How many of the current group's records have been read. */
   records = 0;
   private readonly elements: number;
-  private decoded: Key | undefined;
+  private decoded: Key | undefined = undefined;
   private inGroup = false;
   private more = true;
 

@@ -19,7 +19,7 @@ export class MapOutput {
   private buffer: SortBuffer | undefined;
   private runs: SortedRun[] = [];
   /** Why no more pairs can be taken. It is kept because job code may catch what `emit` throws and carry on. */
-  private refusal: unknown;
+  private refusal: unknown = undefined;
 
   constructor(shuffle: Shuffle) {
     const { job, settings } = shuffle;

@@ -63,7 +63,7 @@ export class Cursor {
   valueAt = 0;
   end = 0;
   /** Why reading failed. Job code may catch that error, so it is thrown again: it must not pass for the end. */
-  failure: unknown;
+  failure: unknown = undefined;
   private blockEnd = 0;
   private readonly blocks: Iterator<Buffer>;
 

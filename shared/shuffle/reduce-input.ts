@@ -19,9 +19,9 @@ const HOT_KEYS = 5;
 
 /** One partition as a stream: of groups, with `next`, for a job that has `reduce`; else of pairs, with `nextPair`. */
 export class ReduceInput {
-  key: unknown;
+  key: unknown = undefined;
   values: Iterable<unknown> = [];
-  value: unknown;
+  value: unknown = undefined;
   private readonly shuffle: Shuffle;
   private readonly aggregator: AnyAggregator | undefined;
   private runs: SortedRun[] = [];
