@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { type Comparison, checkAnswer } from "./answer.ts";
 import { type Data, prepareData } from "./data-cache.ts";
 import type { Engine, Paths } from "./engine.ts";
-import { type Command, measure, medianOf, USAGE_COLUMNS, type Usage, usageCells } from "./measure.ts";
+import { type Command, execute, measure, medianOf, USAGE_COLUMNS, type Usage, usageCells } from "./measure.ts";
 import { formatRatio, formatSize, printHeading, printRow } from "./table.ts";
 import { WORKLOADS, type WorkloadName } from "./workloads.ts";
 
@@ -48,6 +48,8 @@ export function measureChecked(
 ): Promise<Usage> {
   return medianOf(runs, cache, async (scratch, isFirst) => {
     const output = join(scratch, "output");
+    // Every run finds its input in the page cache, whichever engine ran before it.
+    await execute("cksum", data.files);
     const usage = await measure(command({ inputs: data.files, output }), scratch);
     if (isFirst) await checkAnswer(output, data.expected, comparison);
     return usage;

@@ -20,7 +20,9 @@ export const execute = promisify(execFile);
 /** Runs a command under GNU time, with its temporary files in `scratch`. */
 export async function measure(command: Command, scratch: string): Promise<Usage> {
   const report = join(scratch, "usage");
-  const env = { ...process.env, TMPDIR: scratch, LC_ALL: "C", SPARK_LOCAL_IP: "127.0.0.1" };
+  // Extra certificates, which Node would parse at every start, are the machine's and no engine's.
+  const { NODE_EXTRA_CA_CERTS: _, ...inherited } = process.env;
+  const env = { ...inherited, TMPDIR: scratch, LC_ALL: "C", SPARK_LOCAL_IP: "127.0.0.1" };
   const start = performance.now();
   await execute("time", ["--format=%U %S %M", `--output=${report}`, ...command], { cwd: scratch, env });
   const wallSeconds = (performance.now() - start) / 1000;
