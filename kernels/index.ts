@@ -2,6 +2,7 @@
 
 export { addPair, addSmallGroups, groupCount, linesEnd, pairCount, resetLines } from "./lines";
 export { beginMerge, drySource, mergeSome, replay, setBlock } from "./merge";
+export { encodePairs } from "./pairs";
 export { beginPartition, gather, index, layOutSortBuffer, sort } from "./sort-buffer";
 export { addAmounts, layOutTable, lookUp, lostAt, placeAt, rebuild } from "./table";
 

@@ -1,13 +1,17 @@
 // Turns encoded pairs of strings into the lines that `text()` would write for them.
 
-import { compareKeys, keyEnd, keyStart, recordEnd } from "./records";
-
-// From `docs/shuffle-format.md`.
-const STRING_KEY: u32 = 9;
-const ESCAPE: u8 = 1;
-const NULL: u32 = 1;
-const UTF8: u32 = 8;
-const SHORT_ASCII: u32 = 144;
+import {
+  CONTROL_ESCAPE,
+  compareKeys,
+  copyAbove,
+  keyEnd,
+  keyStart,
+  NULL_VALUE,
+  recordEnd,
+  SHORT_ASCII_VALUE,
+  STRING_KEY,
+  UTF8_VALUE,
+} from "./records";
 
 const TAB: u8 = 9;
 const LF: u8 = 10;
@@ -66,27 +70,15 @@ function writeLine(record: u32, at: u32): u32 {
   const key = keyStart(record);
   const value = keyEnd(record);
   const tag: u32 = load<u8>(value);
-  const alone = tag <= NULL;
-  if (load<u8>(key) !== STRING_KEY || !(alone || tag === UTF8 || tag >= SHORT_ASCII)) return 0;
+  const alone = tag <= NULL_VALUE;
+  if (load<u8>(key) !== STRING_KEY || !(alone || tag === UTF8_VALUE || tag >= SHORT_ASCII_VALUE)) return 0;
   // A field may hold no tab or line end.
-  let to = copyAbove(alone ? ESCAPE : CR, key + 1, value - 1, at);
+  let to = copyAbove(alone ? CONTROL_ESCAPE : CR, key + 1, value - 1, at);
   if (to !== 0 && !alone) {
     store<u8>(to, TAB);
-    to = copyAbove(CR, value + (tag === UTF8 ? 5 : 1), recordEnd(record), to + 1);
+    to = copyAbove(CR, value + (tag === UTF8_VALUE ? 5 : 1), recordEnd(record), to + 1);
   }
   if (to === 0) return 0;
   store<u8>(to, LF);
   return to + 1;
-}
-
-/** Copies bytes to `to` and returns where they end, or 0 if any is `floor` or less. */
-function copyAbove(floor: u8, start: u32, stop: u32, to: u32): u32 {
-  const size = stop - start;
-  for (let at: u32 = 0; at < size; at += 16) {
-    const bytes = v128.load(start + at);
-    v128.store(to + at, bytes);
-    const low = i8x16.bitmask(i8x16.le_u(bytes, i8x16.splat(floor)));
-    if (low !== 0 && at + ctz(low) < size) return 0;
-  }
-  return to + size;
 }

@@ -2,6 +2,12 @@
 
 export const BLOCK_BYTES: u32 = 65536;
 
+export const STRING_KEY: u32 = 9;
+export const CONTROL_ESCAPE: u8 = 1;
+export const NULL_VALUE: u32 = 1;
+export const UTF8_VALUE: u32 = 8;
+export const SHORT_ASCII_VALUE: u32 = 144;
+
 const LONG: u32 = 255;
 
 export function keyStart(record: u32): u32 {
@@ -64,6 +70,18 @@ export function compareKeys(a: u32, b: u32): i32 {
 
 export function copy(to: u32, from: u32, size: u32): void {
   for (let at: u32 = 0; at < size; at += 16) v128.store(to + at, v128.load(from + at));
+}
+
+/** Copies bytes to `to` and returns where they end, or 0 if any is `floor` or less. */
+export function copyAbove(floor: u8, start: u32, stop: u32, to: u32): u32 {
+  const size = stop - start;
+  for (let at: u32 = 0; at < size; at += 16) {
+    const bytes = v128.load(start + at);
+    v128.store(to + at, bytes);
+    const low = i8x16.bitmask(i8x16.le_u(bytes, i8x16.splat(floor)));
+    if (low !== 0 && at + ctz(low) < size) return 0;
+  }
+  return to + size;
 }
 
 const TOUCHED = u32(memory.data(4));

@@ -1,8 +1,9 @@
 import { addsOf } from "../api/aggregators.ts";
 import type { Key } from "../api/job.ts";
-import { type Collector, PairCollector } from "./collector.ts";
+import type { Collector } from "./collector.ts";
 import { aggregatorOf, type Combiner, combinedBlocks, combinerOf } from "./combine.ts";
 import { mergedBlocks } from "./merge.ts";
+import { PairCollector } from "./pair-collector.ts";
 import type { Blocks } from "./records.ts";
 import { writeSegment } from "./segment.ts";
 import type { Shuffle } from "./shuffle.ts";

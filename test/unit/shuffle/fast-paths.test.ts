@@ -1,10 +1,11 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { count, sum } from "../../../shared/api/aggregators.ts";
 import { pairRecord } from "../../../shared/run/attempt.ts";
+import { TextPairs } from "../../../shared/shuffle/text-pairs.ts";
 import { runInMemory } from "../../support/run-in-memory.ts";
 import * as any from "./arbitraries.ts";
-import { runShuffle } from "./harness.ts";
+import { mapSegments, runShuffle, shuffleOf } from "./harness.ts";
 
 /** The same aggregator, without the mark that lets the engine add by itself. */
 const plain = (aggregator) => ({ ...aggregator, add: (state, value) => aggregator.add(state, value) });
@@ -25,6 +26,38 @@ test.each([
       expect(fast.counters.mapOutputBytes).toBe(slow.counters.mapOutputBytes);
     }),
     { numRuns: 25 },
+  );
+});
+
+test("encoding pairs of strings together gives the segments that encoding each would", () => {
+  const textOf = (...units) => fc.string({ unit: fc.constantFrom(...units), maxLength: 20 });
+  const usual = fc.oneof({ weight: 20, arbitrary: textOf("a", "b", "\x02", "\x7f") }, fc.constant("x".repeat(111)));
+  const odd = fc.oneof(
+    textOf("a", "\0", "\x01", "é", "😀"),
+    fc.integer({ min: 100, max: 260 }).map((length) => "x".repeat(length)),
+    fc.constant(7),
+  );
+  const rarely = (arbitrary, otherwise) => fc.oneof({ weight: 300, arbitrary: otherwise }, arbitrary);
+  const pair = fc.tuple(
+    rarely(odd, usual),
+    rarely(fc.oneof(odd, fc.constant("\ud800")), fc.option(usual, { freq: 4 })),
+  );
+  const partition = fc.constantFrom("hash", (key, value) => `${key}${value}`.length % 3);
+  const pairs = fc.array(pair, { maxLength: 500, size: "max" });
+  return fc.assert(
+    fc.property(pairs, partition, fc.constantFrom(40_000, 1 << 20), (pairs, partition, sortBuffer) => {
+      const run = () => {
+        const shuffle = shuffleOf({ partition }, { sortBuffer, reducers: 3 });
+        const segments = mapSegments(shuffle, pairs).map((segment) => segment.toString("base64"));
+        return [segments, shuffle.counters.mapOutputRecords, shuffle.counters.mapOutputBytes];
+      };
+      const together = run();
+      const takes = vi.spyOn(TextPairs, "takes").mockReturnValue(false);
+      const oneByOne = run();
+      takes.mockRestore();
+      expect(together).toEqual(oneByOne);
+    }),
+    { numRuns: 150 },
   );
 });
 
