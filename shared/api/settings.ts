@@ -7,7 +7,7 @@ export type Size = number | string;
 
 /** How a job is run. None of these changes its output. */
 export interface JobSettings {
-  /** Input bytes for each map task. @default 4 to 64 MB, and more past 1,000 maps */
+  /** Input bytes for each map task. @default 4 to about 64 MB, and more past 1,000 maps */
   readonly splitSize?: Size;
   /** Memory for a map's output and a reducer's input. @default "100MB" */
   readonly sortBuffer?: Size;
