@@ -49,8 +49,8 @@ export class Pool {
     const worker = new Worker(join(PACKAGE_ROOT, "dist/worker.cjs"), {
       workerData: this.setup,
       execArgv: [],
-      // What a task allocates dies within a few records, so V8's larger default only costs memory and cache misses.
-      resourceLimits: { maxYoungGenerationSizeMb: 12 },
+      // What a task allocates dies within a few records, so V8's larger default only costs memory.
+      resourceLimits: { maxYoungGenerationSizeMb: 24 },
       stdout: true,
       stderr: true,
     });

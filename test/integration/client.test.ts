@@ -56,7 +56,7 @@ describeOnLocalStack("a deployed stack, through the command line and fanfold/cli
     ]);
     expect(JSON.parse(status.stdout)).toMatchObject({ id, job: "gated", state: "succeeded", summary: { run: id } });
     expect(list.stdout).toMatch(new RegExp(`^RUN .*\n${id} +gated +succeeded .* ago\n$`));
-    expect(logs.stdout).toMatch(/Wave started.*stage-0\/map-00000 +\\u001b\[2Jhello\n.*reduce-00001.*Run succeeded/s);
+    expect(logs.stdout).toMatch(/Wave started.*stage-0\/map-00001 +\\u001b\[2Jhello\n.*reduce-00001.*Run succeeded/s);
     expect(logs.stdout + submitted.stderr).not.toContain("\x1b");
     expect(fetched.code, fetched.stderr).toBe(0);
     const files = filesIn(join(cwd, "out"));
