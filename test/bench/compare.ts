@@ -39,19 +39,19 @@ export async function compare(engines: readonly Engine[], options: CompareOption
   }
 }
 
-/** The median of several runs. The first one's output is checked, off the clock. */
+/** The median of several runs, back to back. The last one's output is checked, off the clock. */
 export function measureChecked(
   command: (paths: Paths) => Command,
   data: Data,
   comparison: Comparison,
   { cache, runs }: Options,
 ): Promise<Usage> {
-  return medianOf(runs, cache, async (scratch, isFirst) => {
+  return medianOf(runs, cache, async (scratch, isLast) => {
     const output = join(scratch, "output");
     // Every run finds its input in the page cache, whichever engine ran before it.
     await execute("cksum", data.files);
     const usage = await measure(command({ inputs: data.files, output }), scratch);
-    if (isFirst) await checkAnswer(output, data.expected, comparison);
+    if (isLast) await checkAnswer(output, data.expected, comparison);
     return usage;
   });
 }

@@ -34,10 +34,11 @@ export async function measure(command: Command, scratch: string): Promise<Usage>
 export async function medianOf<Figures extends object>(
   runs: number,
   cache: string,
-  run: (scratch: string, isFirst: boolean) => Promise<Figures>,
+  run: (scratch: string, isLast: boolean) => Promise<Figures>,
 ): Promise<Figures> {
   const samples: Figures[] = [];
-  while (samples.length < runs) samples.push(await inScratch(cache, (scratch) => run(scratch, samples.length === 0)));
+  while (samples.length < runs)
+    samples.push(await inScratch(cache, (scratch) => run(scratch, samples.length === runs - 1)));
   return medians(samples);
 }
 
