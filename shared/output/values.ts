@@ -1,6 +1,8 @@
 /** A value as one field of a line: nothing for null, a date in ISO 8601, bytes in base64, a structure as JSON. */
 export function fieldText(value: unknown): string {
   if (typeof value === "string") return value;
+  // The same digits, without V8's cache of them, which keeps each string alive and seldom meets a number twice.
+  if (typeof value === "number" && Number.isFinite(value) && !Number.isInteger(value)) return JSON.stringify(value);
   if (typeof value === "number" || typeof value === "bigint") return `${value}`;
   if (value === null || value === undefined) return "";
   if (value instanceof Date) return isoDate(value);
