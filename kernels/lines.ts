@@ -1,5 +1,6 @@
-// Turns encoded pairs of strings into the lines that `text()` would write for them.
+// Turns encoded pairs of strings, or of a string and a sum, into the lines that `text()` would write for them.
 
+import { writeDecimal } from "./decimals";
 import {
   CONTROL_ESCAPE,
   compareKeys,
@@ -12,25 +13,34 @@ import {
   STRING_KEY,
   UTF8_VALUE,
 } from "./records";
+import { addEncoded, clearSum, rounded } from "./sums";
 
 const TAB: u8 = 9;
 const LF: u8 = 10;
 const CR: u8 = 13;
 
+const SUM = u32(memory.data(16));
+
 let end: u32 = 0;
-let pairs = 0;
+let lines = 0;
+/** What the last call for several groups took. */
 let groups = 0;
+let pairs = 0;
 
 export function resetLines(at: u32): void {
   end = at;
-  pairs = 0;
+  lines = 0;
 }
 
 export function linesEnd(): u32 {
   return end;
 }
 
-export function pairCount(): i32 {
+export function lineCount(): i32 {
+  return lines;
+}
+
+export function recordCount(): i32 {
   return pairs;
 }
 
@@ -42,12 +52,13 @@ export function addPair(record: u32): bool {
   const to = writeLine(record, end);
   if (to === 0) return false;
   end = to;
-  pairs++;
+  lines++;
   return true;
 }
 
 export function addSmallGroups(start: u32, blockEnd: u32, most: f64): u32 {
   groups = 0;
+  pairs = 0;
   let group = start;
   let to = end;
   let size = 0;
@@ -59,10 +70,44 @@ export function addSmallGroups(start: u32, blockEnd: u32, most: f64): u32 {
     if (compareKeys(group, record) === 0) continue;
     group = record;
     end = to;
+    lines += size;
     pairs += size;
     size = 0;
     groups++;
   }
+}
+
+export function addSmallSums(start: u32, blockEnd: u32, most: f64): u32 {
+  groups = 0;
+  pairs = 0;
+  let group = start;
+  while (true) {
+    let record = group;
+    let size = 0;
+    clearSum(SUM);
+    do {
+      const value = keyEnd(record);
+      record = recordEnd(record);
+      if (!addEncoded(SUM, value, record) || f64(++size) > most || record === blockEnd) return group;
+    } while (compareKeys(group, record) === 0);
+    const to = writeSumLine(group, end);
+    if (to === 0) return group;
+    group = record;
+    end = to;
+    lines++;
+    pairs += size;
+    groups++;
+  }
+}
+
+function writeSumLine(record: u32, at: u32): u32 {
+  const key = keyStart(record);
+  const tab = load<u8>(key) === STRING_KEY ? copyAbove(CR, key + 1, keyEnd(record) - 1, at) : 0;
+  const to = tab === 0 ? 0 : writeDecimal(tab + 1, rounded(SUM));
+  if (to === 0) return 0;
+  store<u8>(tab, TAB);
+  store<u8>(to, LF);
+  return to + 1;
 }
 
 /** Returns where the line ends, or 0 for a pair that must be decoded. */

@@ -5,7 +5,11 @@ export const BLOCK_BYTES: u32 = 65536;
 export const STRING_KEY: u32 = 9;
 export const CONTROL_ESCAPE: u8 = 1;
 export const NULL_VALUE: u32 = 1;
+export const INT32_VALUE: u32 = 4;
+export const FLOAT_VALUE: u32 = 5;
 export const UTF8_VALUE: u32 = 8;
+export const ARRAY_VALUE: u32 = 12;
+export const SMALL_INTEGER_VALUE: u32 = 32;
 export const SHORT_ASCII_VALUE: u32 = 144;
 
 const LONG: u32 = 255;
@@ -36,6 +40,12 @@ export function writeHeader(record: u32, keyBytes: u32, valueBytes: u32): u32 {
   store<u32>(record, keyBytes, 1);
   store<u32>(record, valueBytes, 5);
   return record + 9;
+}
+
+/** For a value that has shrunk, and was under 255 bytes already. */
+export function setValueBytes(record: u32, valueBytes: u32): void {
+  if (load<u8>(record) === LONG) store<u32>(record, valueBytes, 5);
+  else store<u8>(record, valueBytes, 1);
 }
 
 /** Up to eight bytes, the first lowest, padded with zeros. */

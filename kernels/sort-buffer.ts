@@ -1,5 +1,6 @@
+import { partitionOf } from "./hash";
 import { ENTRY, loadPrefix, radixSort } from "./radix-sort";
-import { BLOCK_BYTES, copy, keep, keyStart, recordEnd } from "./records";
+import { BLOCK_BYTES, copy, keep, keyEnd, keyStart, recordEnd } from "./records";
 
 /** How many sorted records are fetched from memory at once. */
 const PREFETCHED: u32 = 32;
@@ -14,6 +15,7 @@ let stack: u32 = 0;
 
 let tag: u32 = 0;
 let mixed = false;
+let largest: u32 = 0;
 /** The entries that are still to be gathered. */
 let next: u32 = 0;
 let last: u32 = 0;
@@ -30,9 +32,26 @@ export function index(count: u32, position: u32, partition: u32): void {
   const own: u32 = load<u8>(keyStart(record));
   mixed = count > 0 && (mixed || own !== tag);
   tag = own;
+  largest = max(count > 0 ? largest : 0, recordEnd(record) - record);
   store<u32>(entries + count * ENTRY, record);
   loadPrefix(entries + count * ENTRY, 1);
   store<u16>(partitions + 2 * count, partition);
+}
+
+export function indexByHash(count: u32, start: u32, end: u32, reducers: u32): u32 {
+  let total = count;
+  for (let record = records + start; record < records + end; record = recordEnd(record)) {
+    index(total++, record - records, partitionOf(keyStart(record), keyEnd(record), reducers));
+  }
+  return total;
+}
+
+export function hashPartition(start: u32, end: u32, reducers: u32): u32 {
+  return partitionOf(records + start, records + end, reducers);
+}
+
+export function largestRecord(): u32 {
+  return largest;
 }
 
 /** Moves the entries to the second half of their room, by partition. The first half is then spare. */

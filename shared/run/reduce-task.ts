@@ -44,10 +44,10 @@ class Reducer {
   }
 
   doSome(): boolean | Promise<boolean> {
-    const { reduce, combine, aggregate, output } = this.attempt.job;
+    const { reduce, output } = this.attempt.job;
     if (reduce) return this.reduceSome();
     const asText = this.sink.writeLines !== undefined && (output?.kind ?? "text") === "text";
-    return asText && !combine && !aggregate ? this.copySomeBytes() : this.copySome();
+    return asText && this.input.copiesLines ? this.copySomeBytes() : this.copySome();
   }
 
   private copySome(): boolean {

@@ -27,6 +27,8 @@ export const ESCAPE = 1;
 export class KeyWriter {
   /** Where the group key of the last key written ends. */
   groupEnd = 0;
+  /** Whether a string is a key as it is, with nothing to invert and no group within it. */
+  readonly plain: boolean;
   private readonly descending: boolean;
   private readonly descendingElements: readonly boolean[];
   private readonly groupBy: number;
@@ -35,6 +37,7 @@ export class KeyWriter {
     this.descending = order === "desc";
     this.descendingElements = typeof order === "object" ? order.map((each) => each === "desc") : [];
     this.groupBy = groupBy ?? 0;
+    this.plain = (order ?? "asc") === "asc" && !groupBy;
   }
 
   write(out: Span, key: Key): void {
@@ -68,6 +71,22 @@ export class KeyWriter {
   private tooShort(): Error {
     return new Error(`with groupBy: ${this.groupBy}, every key must be a tuple of at least that many elements.`);
   }
+}
+
+/** Longer strings seldom repeat, and so gain little from `writeShortAscii`. */
+export const SHORT_KEY_LENGTH = 64;
+
+/** Writes a plain key where there is room for it. Returns its end, or 0 if a character takes more than one byte. */
+export function writeShortAscii(bytes: Buffer, start: number, text: string): number {
+  const { length } = text;
+  bytes[start] = Tag.string;
+  for (let i = 0; i < length; i++) {
+    const code = text.charCodeAt(i);
+    if (code <= ESCAPE || code >= 0x80) return 0;
+    bytes[start + 1 + i] = code;
+  }
+  bytes[start + 1 + length] = Tag.end;
+  return start + length + 2;
 }
 
 function tooLarge(): Error {

@@ -6,13 +6,13 @@ const ROOM_BYTES = 4 * BLOCK_BYTES;
 
 let shared: PairLines | undefined;
 
-/** Turns encoded pairs of strings into the lines that `text()` would write for them, without making the strings. */
+/** Turns encoded pairs of strings or sums into the lines that `text()` would write for them, without making the strings. */
 export class PairLines {
-  private readonly workspace = new Workspace(3 * ROOM_BYTES);
+  private readonly workspace = new Workspace(5 * ROOM_BYTES);
   private readonly kernels = this.workspace.kernels;
   private readonly blockAt = this.workspace.allocate(ROOM_BYTES);
-  /** No line is longer than its record. */
-  private readonly linesAt = this.workspace.allocate(BLOCK_BYTES + ROOM_BYTES);
+  /** No line is three times as long as its records. */
+  private readonly linesAt = this.workspace.allocate(BLOCK_BYTES + 3 * ROOM_BYTES);
   private block: Buffer | undefined;
 
   /** Tasks share one, so take its lines before waiting for anything. */
@@ -24,7 +24,7 @@ export class PairLines {
   }
 
   get count(): number {
-    return this.kernels.pairCount();
+    return this.kernels.lineCount();
   }
 
   get full(): boolean {
@@ -36,14 +36,18 @@ export class PairLines {
     return this.load(pair) && this.kernels.addPair(this.blockAt + pair.start) !== 0;
   }
 
-  /** From the first pair of a group on, adds whole groups of at most `most` pairs, and moves the cursor past them. */
-  addSmallGroups(pair: Cursor, most: number): { groups: number; pairs: number } | undefined {
+  /**
+   * From the first pair of a group on, adds whole groups of at most `most` pairs, and moves the cursor past them.
+   * If the values are the states of a sum, a group makes one line.
+   */
+  addSmallGroups(pair: Cursor, most: number, summed: boolean): { groups: number; pairs: number } | undefined {
     if (!this.load(pair)) return undefined;
-    const { kernels, blockAt, count } = this;
-    const next = kernels.addSmallGroups(blockAt + pair.start, blockAt + pair.block.bytes.length, most) - blockAt;
+    const { kernels, blockAt } = this;
+    const add = summed ? kernels.addSmallSums : kernels.addSmallGroups;
+    const next = add(blockAt + pair.start, blockAt + pair.block.bytes.length, most) - blockAt;
     if (next === pair.start) return undefined;
     pair.moveTo(next);
-    return { groups: kernels.groupCount(), pairs: this.count - count };
+    return { groups: kernels.groupCount(), pairs: kernels.recordCount() };
   }
 
   /** The lines so far, which later ones will overwrite. */

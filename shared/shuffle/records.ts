@@ -12,7 +12,7 @@ export const BLOCK_BYTES = 64 * KB;
 
 /** A record begins with its key's and its value's length in a byte each, or with `LONG` and then in four each. */
 const LONG = 255;
-const SHORT_HEADER = 2;
+export const SHORT_HEADER = 2;
 const LONG_HEADER = 9;
 
 /** Leaves room for a header at `start`, and returns where the key goes. */

@@ -1,3 +1,4 @@
+import { addsOf } from "../api/aggregators.ts";
 import type { AnyAggregator } from "../api/job.ts";
 import type { Store } from "../store/store.ts";
 import { addValues, aggregatorOf, mergeStates } from "./combine.ts";
@@ -69,7 +70,13 @@ export class ReduceInput {
     return true;
   }
 
-  /** For a job that does not combine: adds pairs to `lines` until it is full, or one has to be decoded instead. */
+  /** Whether `copyLines` can stand in for `nextPair`. */
+  get copiesLines(): boolean {
+    const { job, settings } = this.shuffle;
+    return this.aggregator ? settings.combine && addsOf(this.aggregator) !== undefined : !job.combine;
+  }
+
+  /** Adds pairs to `lines` until it is full, or one has to be decoded instead. */
   copyLines(lines: PairLines): "full" | "decoded" | "ended" {
     const { groups } = this;
     while (!lines.full) {
@@ -79,13 +86,23 @@ export class ReduceInput {
         return "decoded";
       }
       if (!this.nextGroup()) return "ended";
-      const taken = this.shuffle.job.groupBy ? undefined : lines.addSmallGroups(groups.cursor, this.lukewarm);
-      if (!taken) continue;
-      this.shuffle.counters.reduceInputGroups += taken.groups;
-      this.shuffle.counters.reduceInputRecords += taken.pairs;
-      groups.begin();
+      if (!this.shuffle.job.groupBy) this.copySmallGroups(lines);
+      if (!this.aggregator) continue;
+      this.key = groups.key();
+      this.value = this.fold();
+      return "decoded";
     }
     return "full";
+  }
+
+  /** A group that may be hot is left, so that it is noted. */
+  private copySmallGroups(lines: PairLines): void {
+    const { groups, shuffle } = this;
+    const taken = lines.addSmallGroups(groups.cursor, this.lukewarm, this.aggregator !== undefined);
+    if (!taken) return;
+    shuffle.counters.reduceInputGroups += taken.groups;
+    shuffle.counters.reduceInputRecords += taken.pairs;
+    groups.begin();
   }
 
   private decode(): void {

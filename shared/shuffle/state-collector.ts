@@ -8,16 +8,13 @@ import type { Shuffle } from "./shuffle.ts";
 import type { SortBuffer } from "./sort-buffer.ts";
 import { ValueCopier, writeValue } from "./values.ts";
 
-/** In place of a position. */
-const NEW = -1;
-
 /** Folds each pair into its key's state as it arrives. */
 export class StateCollector implements Collector {
   private readonly buffer: SortBuffer;
   private readonly table: KeyTable;
   private readonly aggregator: AnyAggregator;
   private readonly copier = new ValueCopier();
-  /** The table holds each key's position in this. */
+  /** The table holds each key's position in this, counted from 1. */
   private states: unknown[] = [];
   /** What the states weighed when last measured, plus all that they may have gained since. */
   private stateBytes = 0;
@@ -28,7 +25,7 @@ export class StateCollector implements Collector {
 
   constructor(shuffle: Shuffle, buffer: SortBuffer, aggregator: AnyAggregator) {
     this.buffer = buffer;
-    this.table = new KeyTable(shuffle, buffer, 8, NEW);
+    this.table = new KeyTable(shuffle, buffer);
     this.aggregator = aggregator;
   }
 
@@ -38,11 +35,8 @@ export class StateCollector implements Collector {
     const copy = this.copier.copy(value);
     table.enqueue(key, value, 0);
     table.lookUp();
-    const { view } = this.buffer.records;
-    const place = this.buffer.kernels.placeAt(0);
-    const isNew = view.getFloat64(place, true) === NEW;
-    if (isNew) view.setFloat64(place, states.length, true);
-    const number = view.getFloat64(place, true);
+    const number = this.buffer.kernels.numberAt(0, states.length + 1) - 1;
+    const isNew = number === states.length;
     try {
       const state = aggregator.add(isNew ? aggregator.start() : states[number], copy);
       states[number] = state;
@@ -67,11 +61,14 @@ export class StateCollector implements Collector {
   finish(): Collected {
     if (this.failure) throw this.failure;
     const { pairs, table } = this;
+    this.buffer.kernels.settle();
     return { pairs, pairBytes: table.keyBytes + this.valueBytes, bytes: this.buffer.end + this.stateBytes };
   }
 
   blocks(partition: number): Blocks {
-    return this.table.blocks(partition, (view, at, out) => writeValue(out, this.states[view.getFloat64(at, true)], 0));
+    return this.table.blocks(partition, (view, at, out) =>
+      writeValue(out, this.states[view.getFloat64(at, true) - 1], 0),
+    );
   }
 
   clear(): void {

@@ -17,7 +17,6 @@ const REST_BYTES = 160;
 /** A key's state is its rounded sum, the sum of its rounding errors, and the number of its `rest`, if not 0. */
 const ERRORS = 8;
 const REST = 16;
-const STATE_BYTES = 20;
 
 /**
  * Gives the states that `StateCollector` would for `sum()` and `count()`, several times faster. Adding an ordinary
@@ -35,7 +34,7 @@ export class SumCollector implements Collector {
 
   constructor(shuffle: Shuffle, buffer: SortBuffer, adds: Adds) {
     this.buffer = buffer;
-    this.table = new KeyTable(shuffle, buffer, STATE_BYTES, EMPTY_SUM);
+    this.table = new KeyTable(shuffle, buffer);
     this.counting = adds === "one";
   }
 
@@ -48,7 +47,6 @@ export class SumCollector implements Collector {
   private enqueue(key: Key, value: unknown, amount: number): boolean {
     const bytes = this.copier.measure(value);
     const full = this.table.enqueue(key, value, amount);
-    this.pairs++;
     this.valueBytes += bytes;
     return full;
   }
@@ -74,6 +72,7 @@ export class SumCollector implements Collector {
   private addQueued(): boolean {
     const { kernels } = this.buffer;
     const count = this.table.lookUp();
+    this.pairs += count;
     if (kernels.addAmounts(count) !== 0) {
       for (let turn = 0; turn < count; turn++) {
         const lost = kernels.lostAt(turn);
@@ -94,11 +93,14 @@ export class SumCollector implements Collector {
 
   finish(): Collected {
     this.addQueued();
-    const { pairs, table } = this;
-    return { pairs, pairBytes: table.keyBytes + this.valueBytes, bytes: this.buffer.end };
+    const { pairs, table, buffer } = this;
+    buffer.kernels.settle();
+    const bytes = this.rest.length === 0 ? buffer.kernels.encodeSums(buffer.end) : buffer.end;
+    return { pairs, pairBytes: table.keyBytes + this.valueBytes, bytes };
   }
 
   blocks(partition: number): Blocks {
+    if (this.rest.length === 0) return this.buffer.blocks(partition);
     return this.table.blocks(partition, (view, place, out) => writeValue(out, this.stateOf(view, place), 0));
   }
 

@@ -43,8 +43,8 @@ export class TextPairs {
     return ++this.count === this.most;
   }
 
-  /** Writes their records at the buffer's end, for the caller to add. Returns false if they are not all plain ASCII. */
-  encode(): boolean {
+  /** Writes their records at the buffer's end, for the caller to add. Returns their end, or 0 unless all are plain ASCII. */
+  encode(): number {
     const { count, text } = this;
     const { records, end, kernels } = this.buffer;
     // The records grow toward the text that they are made of, and must not reach it.
@@ -53,7 +53,7 @@ export class TextPairs {
     records.reserve(2 * count + 3 * text.length);
     records.bytes.set(this.lengths.subarray(0, 2 * count), lengthsAt);
     const isAscii = records.bytes.utf8Write(text, lengthsAt + 2 * count) === text.length;
-    return isAscii && kernels.encodePairs(lengthsAt, count, end) !== 0;
+    return isAscii ? kernels.encodePairs(lengthsAt, count, end) : 0;
   }
 
   /** The pairs as they were given. */
