@@ -73,7 +73,7 @@ export class KeyWriter {
   }
 }
 
-/** Longer strings seldom repeat, and so gain little from `writeShortAscii`. */
+/** The longest string that callers of `writeShortAscii` must keep room for. */
 export const SHORT_KEY_LENGTH = 64;
 
 /** Writes a plain key where there is room for it. Returns its end, or 0 if a character takes more than one byte. */

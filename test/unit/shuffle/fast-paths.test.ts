@@ -10,6 +10,8 @@ import { mapSegments, runShuffle, shuffleOf } from "./harness.ts";
 /** The same aggregator, without the mark that lets the engine add by itself. */
 const plain = (aggregator) => ({ ...aggregator, add: (state, value) => aggregator.add(state, value) });
 
+const cents = fc.integer({ min: -1e9, max: 1e9 }).map((each) => each / 100);
+
 test.each([
   ["floats", sum(), fc.oneof(fc.double({ min: -1e300, max: 1e300, noNaN: true }), fc.integer(), fc.constant(0.1))],
   ["bigints", sum(), fc.bigInt()],
@@ -26,6 +28,33 @@ test.each([
       expect(fast.counters.mapOutputBytes).toBe(slow.counters.mapOutputBytes);
     }),
     { numRuns: 25 },
+  );
+});
+
+test("sums encoded in place are the states that the aggregator's would be", () => {
+  const value = fc.oneof(fc.integer({ min: -3, max: 120 }), fc.integer(), cents, fc.constantFrom(-0, 2 ** 31, 1e280));
+  const pairs = fc.array(fc.tuple(fc.nat(20), value), { maxLength: 60 });
+  return fc.assert(
+    fc.asyncProperty(pairs, async (pairs) => {
+      const run = async (aggregate) => (await runShuffle({ aggregate }, [pairs, pairs.toReversed()])).parts;
+      expect(await run(sum())).toEqual(await run(plain(sum())));
+    }),
+  );
+});
+
+test("short ASCII keys meet the same keys written the general way", () => {
+  const key = fc.oneof(
+    fc.string({ unit: fc.constantFrom("a", "\0", "\x01", "\x02", "\x7f", "\x80", "š"), maxLength: 3 }),
+    fc.integer({ min: 8, max: 70 }).map((length) => "k".repeat(length)),
+  );
+  const pairs = fc.array(fc.tuple(key, fc.constant(1)), { maxLength: 600, size: "max" });
+  fc.assert(
+    fc.property(pairs, (pairs) => {
+      // An order for each element takes the general way, and changes nothing here.
+      const run = (order) => mapSegments(shuffleOf({ aggregate: count(), order }, { reducers: 3 }), pairs);
+      expect(run("asc")).toEqual(run(["asc"]));
+    }),
+    { numRuns: 40 },
   );
 });
 
@@ -94,6 +123,45 @@ test("copying bytes writes the lines that decoding would", () => {
     }),
     { numRuns: 60 },
   );
+});
+
+test("writing sums from their bytes gives the lines, counters and hot keys that decoding would", () => {
+  const key = fc.oneof({ weight: 30, arbitrary: fc.nat(60).map(String) }, fc.constantFrom(7, "é", "\x02", ""));
+  const rare = fc.constantFrom(-0, 1e-9, 1e21, 1e200, 2 ** 53);
+  const value = fc.oneof({ weight: 10, arbitrary: fc.oneof(cents, fc.nat(200)) }, rare);
+  const maps = fc.array(fc.array(fc.tuple(key, value), { maxLength: 80, size: "max" }), { minLength: 1, maxLength: 4 });
+  return fc.assert(
+    fc.asyncProperty(maps, any.order, async (maps, order) => {
+      maps[0].push(["30 big", 2n ** 70n]);
+      const files = Object.fromEntries(maps.map((_, i) => [`${i}.txt`, `${i}`]));
+      const map = (line, emit) => {
+        for (const [key, value] of maps[line]) emit(key, value);
+      };
+      const run = async (aggregate) => {
+        const { parts, counters, summary } = await runInMemory({ map, aggregate, order }, files, {
+          settings: { splitSize: 1 },
+        });
+        const { reduceInputGroups, reduceInputRecords, outputRecords, mapTasks } = counters;
+        expect(mapTasks).toBe(maps.length);
+        return [parts, reduceInputGroups, reduceInputRecords, outputRecords, summary.hotKeys];
+      };
+      expect(await run(sum())).toEqual(await run(plain(sum())));
+    }),
+    { numRuns: 40 },
+  );
+});
+
+test("a sum is written as JavaScript writes it", async () => {
+  const scaled = fc
+    .tuple(fc.double({ min: 1, max: 2, noNaN: true }), fc.integer({ min: -10, max: 55 }), fc.constantFrom(1, -1))
+    .map(([fraction, power, sign]) => sign * fraction * 2 ** power);
+  const short = fc.tuple(fc.integer(), fc.nat(12)).map(([digits, places]) => digits / 10 ** places);
+  const powers = Array.from({ length: 66 }, (_, i) => 2 ** (i - 10)).flatMap((x) => [x, x - x / 2 ** 53, x + 0.25]);
+  const numbers = [...fc.sample(fc.oneof(scaled, short), 30_000), ...powers];
+  const pairs = numbers.map((number, i) => [`${1e6 + i}`, number]);
+  const [parts] = await outcome(pairs, { aggregate: sum() });
+  const lines = parts[0].split("\n");
+  expect(pairs.filter((pair, i) => lines[i] !== pair.join("\t"))).toEqual([]);
 });
 
 test("copying bytes lets no tab or line end into a field, wherever it is", async () => {

@@ -15,6 +15,13 @@ test.each([{}, { order: "desc" }, { aggregate: count() }])("strings go where Had
   for (const { key, partitionOf7 } of cases) expect(parts[partitionOf7]).toContainEqual([key, 1]);
 });
 
+test("other keys stay in the parts that stored outputs have them in", async () => {
+  const keys = [0, -1.5, 2 ** 40, null, true, 12n, new Date(0), ["a", 1]];
+  const { parts } = await runShuffle({}, [keys.map((key, index) => [key, index])], { reducers: 97 });
+  const partOf = (index) => parts.findIndex((part) => part.some(([, value]) => value === index));
+  expect(keys.map((_, index) => partOf(index))).toEqual([35, 57, 38, 0, 18, 11, 48, 14]);
+});
+
 test.each([(i) => i, (i) => i * 1024, (i) => [i, "a"], (i) => new Date(i * 86_400_000)])(
   "regular keys are spread evenly (%#)",
   async (keyOf) => {
