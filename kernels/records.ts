@@ -1,6 +1,6 @@
 // Records as in `docs/shuffle-format.md`, by address. Reads and writes may pass their end by up to 15 bytes.
 
-export const BLOCK_BYTES: u32 = 65536;
+export const BLOCK_BYTES: u32 = 262144;
 
 export const STRING_KEY: u32 = 9;
 export const CONTROL_ESCAPE: u8 = 1;

@@ -7,8 +7,11 @@ import { Span } from "./bytes.ts";
  */
 export type Blocks = Iterable<Buffer>;
 
-/** A block ends, at the latest, with the record that takes it past this size. */
-export const BLOCK_BYTES = 64 * KB;
+/**
+ * A block ends, at the latest, with the record that takes it past this size. With smaller ones, the code around the
+ * blocks runs so often that V8 spends more on compiling it than that gains.
+ */
+export const BLOCK_BYTES = 256 * KB;
 
 /** A record begins with its key's and its value's length in a byte each, or with `LONG` and then in four each. */
 const LONG = 255;

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { writeFileSync } from "node:fs";
 import { type FileHandle, mkdir, open, rmdir, unlink } from "node:fs/promises";
 import { basename, dirname, join, relative, sep } from "node:path";
 import { codeOf, explainFileError } from "./file-errors.ts";
@@ -44,8 +45,9 @@ export class Draft<Result> implements Writer<Result> {
     this.#settle = settle;
   }
 
+  /** The bytes only go to the system's cache, which takes less than handing them to another thread. */
   write(chunk: Uint8Array): Promise<void> {
-    return this.#use((file) => file.writeFile(chunk));
+    return this.#use(async (file) => writeFileSync(file.fd, chunk));
   }
 
   finish(): Promise<Result> {

@@ -1,5 +1,5 @@
-import { type BigIntStats, renameSync, statSync } from "node:fs";
-import { type FileHandle, link, lstat, open, readdir, readFile, rename, stat, unlink } from "node:fs/promises";
+import { type BigIntStats, fstatSync, readSync, renameSync, statSync } from "node:fs";
+import { link, lstat, open, readdir, readFile, rename, stat, unlink } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import pMap, { pMapIterable } from "p-map";
 import { MB } from "../api/limits.ts";
@@ -35,15 +35,9 @@ export class FileStore implements Store {
     const file = await ifPresent(path, open(path));
     if (!file) throw missingFile(path);
     try {
-      let ahead = readChunk(file, path, range);
       for (let start = range.start; start < range.end; ) {
-        const chunk = await ahead;
+        const chunk = readChunk(file.fd, path, { ...range, start });
         start += chunk.length;
-        if (start < range.end) {
-          ahead = readChunk(file, path, { ...range, start });
-          // The caller may stop before this chunk, and then its failure concerns nobody.
-          ahead.catch(() => {});
-        }
         yield chunk;
       }
     } finally {
@@ -108,11 +102,14 @@ export class FileStore implements Store {
   }
 }
 
-/** The version is checked after each read, since a file can be rewritten in place at any moment. */
-async function readChunk(file: FileHandle, path: string, { start, end, version }: Range): Promise<Buffer> {
+/**
+ * The version is checked after each read, since a file can be rewritten in place at any moment. The system reads ahead
+ * by itself, so handing the call to another thread would only add the cost of waking it.
+ */
+function readChunk(file: number, path: string, { start, end, version }: Range): Buffer {
   const chunk = Buffer.allocUnsafeSlow(Math.min(CHUNK_BYTES, end - start));
-  const { bytesRead } = await file.read(chunk, 0, chunk.length, start);
-  const changed = version !== undefined && versionOf(await file.stat({ bigint: true })) !== version;
+  const bytesRead = readSync(file, chunk, 0, chunk.length, start);
+  const changed = version !== undefined && versionOf(fstatSync(file, { bigint: true })) !== version;
   if (changed || bytesRead === 0) throw changedFile(path);
   return chunk.subarray(0, bytesRead);
 }
