@@ -1,4 +1,4 @@
-import { readFile } from "node:fs/promises";
+import { readFileSync } from "node:fs";
 import { type Command, Option } from "commander";
 import { messageOf, UsageError } from "../shared/api/errors.ts";
 import type { Deployment } from "../shared/client/deployment.ts";
@@ -32,7 +32,7 @@ export async function givenOrNewest(deployment: Deployment, id: string | undefin
 }
 
 async function projectStack(): Promise<string | undefined> {
-  const text = await ifPresent("cdk.json", readFile("cdk.json", "utf8"));
+  const text = ifPresent("cdk.json", () => readFileSync("cdk.json", "utf8"));
   try {
     return JSON.parse(text ?? "{}").context?.["fanfold:stack"];
   } catch (error) {

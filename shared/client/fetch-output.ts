@@ -1,4 +1,4 @@
-import { readdir } from "node:fs/promises";
+import { readdirSync } from "node:fs";
 import { resolve } from "node:path";
 import { RunError, UsageError } from "../api/errors.ts";
 import { SUCCESS, SUMMARY, summaryRecord } from "../run/occupied.ts";
@@ -46,7 +46,7 @@ export async function fetchOutput(
 
 async function isVacant(disk: Store, folder: string): Promise<boolean> {
   // Not the store's listing, which passes over a link to an empty folder. A name could lead out through that.
-  return !(await disk.stat(folder)) && !(await ifPresent(folder, readdir(folder)))?.length;
+  return !(await disk.stat(folder)) && !ifPresent(folder, () => readdirSync(folder))?.length;
 }
 
 /** S3 takes `..` as a name like any other, and a file system does not. */

@@ -1,4 +1,4 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { availableParallelism, tmpdir } from "node:os";
 import { basename, extname, join, resolve } from "node:path";
 import pMap from "p-map";
@@ -38,18 +38,18 @@ export async function runLocal(given: RunRequest, options: LocalOptions = {}): P
   const file = jobFile(request.job);
   const output = isLocalFile(request.output) ? resolve(request.output) : request.output;
 
-  const tempDir = await mkdtemp(join(tmpdir(), "fanfold-"));
+  const tempDir = mkdtempSync(join(tmpdir(), "fanfold-"));
   const bundleFile = join(tempDir, "job.cjs");
   const pool = new Pool({ bundleFile, tempDir }, options.onLog ?? console.error);
   try {
     const records = new RunRecords(new AnyStore(), join(tempDir, runId()));
     await records.submit({ ...request, job: basename(file, extname(file)), output });
-    await writeFile(bundleFile, await bundleJobAsync(file));
+    writeFileSync(bundleFile, await bundleJobAsync(file));
     await new Driver(records, pool, { ...options, workers }).run(output);
     return (await records.outcome.need()).summary;
   } finally {
     await pool.stop();
-    await rm(tempDir, { recursive: true, force: true, maxRetries: 3 });
+    rmSync(tempDir, { recursive: true, force: true, maxRetries: 3 });
   }
 }
 

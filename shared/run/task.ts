@@ -1,4 +1,4 @@
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { RunError } from "../api/errors.ts";
 import type { SplitPiece } from "../input/splits.ts";
@@ -24,8 +24,8 @@ export async function runTask(host: Host, ref: TaskRef): Promise<void> {
   const records = new RunRecords(host.store, ref.run);
   if (await records.commit(ref.task).get()) return;
   try {
-    const tempDir = await mkdtemp(join(host.tempDir, "task-"));
-    await attemptTask(host, records, ref, tempDir).finally(() => rm(tempDir, { recursive: true }));
+    const tempDir = mkdtempSync(join(host.tempDir, "task-"));
+    await attemptTask(host, records, ref, tempDir).finally(() => rmSync(tempDir, { recursive: true }));
   } catch (thrown) {
     // A late attempt finds its input removed. That is no failure.
     if (await records.commit(ref.task).get()) return;

@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { writeFileSync } from "node:fs";
-import { type FileHandle, mkdir, open, rmdir, unlink } from "node:fs/promises";
+import { closeSync, mkdirSync, openSync, rmdirSync, unlinkSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, sep } from "node:path";
 import { codeOf, explainFileError } from "./file-errors.ts";
 import type { Writer } from "./store.ts";
@@ -18,10 +17,10 @@ export function rootOfDraft(draft: string): string {
 }
 
 /** Removes a folder and then its parents, as long as they are empty and below `root`. */
-export async function pruneFolders(folder: string, root: string): Promise<void> {
+export function pruneFolders(folder: string, root: string): void {
   for (let at = folder; isBelow(at, root); at = dirname(at)) {
     try {
-      await rmdir(at);
+      rmdirSync(at);
     } catch (error) {
       if (codeOf(error) !== "ENOENT") return;
     }
@@ -36,40 +35,52 @@ function isBelow(path: string, root: string): boolean {
 /** A file being written under a hidden name beside its target, from where a rename is atomic. */
 export class Draft<Result> implements Writer<Result> {
   readonly #target: string;
-  readonly #settle: (draft: string) => Promise<Result>;
-  #opened: Promise<{ path: string; file: FileHandle }> | undefined;
+  readonly #settle: (draft: string) => Result;
+  #path: string | undefined;
+  #file: number | undefined;
 
   /** `settle` is given the draft's path once it is whole and closed. */
-  constructor(target: string, settle: (draft: string) => Promise<Result>) {
+  constructor(target: string, settle: (draft: string) => Result) {
     this.#target = target;
     this.#settle = settle;
   }
 
-  /** The bytes only go to the system's cache, which takes less than handing them to another thread. */
   write(chunk: Uint8Array): Promise<void> {
-    return this.#use(async (file) => writeFileSync(file.fd, chunk));
+    return this.#use((file) => writeFileSync(file, chunk));
   }
 
   finish(): Promise<Result> {
-    return this.#use(async (file, path) => {
-      await file.close();
+    return this.#use((_file, path) => {
+      this.#close();
       return this.#settle(path);
     });
   }
 
   async abort(): Promise<void> {
-    const opened = await this.#opened?.catch(() => undefined);
-    if (!opened) return;
-    await Promise.allSettled([opened.file.close()]);
-    await Promise.allSettled([unlink(opened.path)]);
-    await pruneFolders(dirname(opened.path), rootOfDraft(opened.path));
+    const path = this.#path;
+    if (path === undefined) return;
+    for (const step of [() => this.#close(), () => unlinkSync(path)]) {
+      try {
+        step();
+      } catch {
+        // The failure that led here is the one to tell.
+      }
+    }
+    pruneFolders(dirname(path), rootOfDraft(path));
   }
 
-  async #use<T>(operation: (file: FileHandle, path: string) => Promise<T>): Promise<T> {
+  /** The number is forgotten first, since the system may give it to another file at once. */
+  #close(): void {
+    const file = this.#file;
+    this.#file = undefined;
+    if (file !== undefined) closeSync(file);
+  }
+
+  async #use<T>(operation: (file: number, path: string) => T): Promise<T> {
     try {
-      this.#opened ??= openDraft(dirname(this.#target));
-      const { file, path } = await this.#opened;
-      return await operation(file, path);
+      if (this.#path === undefined) [this.#path, this.#file] = openDraft(dirname(this.#target));
+      if (this.#file === undefined) throw new Error(`${this.#target} is no longer open for writing.`);
+      return operation(this.#file, this.#path);
     } catch (error) {
       await this.abort();
       throw explainFileError(error, this.#target);
@@ -77,13 +88,13 @@ export class Draft<Result> implements Writer<Result> {
   }
 }
 
-async function openDraft(folder: string): Promise<{ path: string; file: FileHandle }> {
+function openDraft(folder: string): [path: string, file: number] {
   for (let attempt = 1; ; attempt++) {
     try {
-      const first = await mkdir(folder, { recursive: true });
+      const first = mkdirSync(folder, { recursive: true });
       const made = first === undefined ? 0 : relative(dirname(first), folder).split(sep).length;
       const path = join(folder, `.fanfold-${randomUUID()}.${made}.tmp`);
-      return { path, file: await open(path, "wx") };
+      return [path, openSync(path, "wx")];
     } catch (error) {
       // Another writer that gave up may have pruned the folder between the two calls.
       if (codeOf(error) !== "ENOENT" || attempt === 5) throw error;

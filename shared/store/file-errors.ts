@@ -28,9 +28,9 @@ export function explainFileError(error: unknown, path: string): unknown {
 }
 
 /** The result of an operation on a path, or undefined if nothing is there. */
-export async function ifPresent<T>(path: string, operation: Promise<T>): Promise<T | undefined> {
+export function ifPresent<T>(path: string, operation: () => T): T | undefined {
   try {
-    return await operation;
+    return operation();
   } catch (error) {
     if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
     throw explainFileError(error, path);

@@ -1,7 +1,5 @@
-import { type BigIntStats, fstatSync, readSync, renameSync, statSync } from "node:fs";
-import { link, lstat, open, readdir, readFile, rename, stat, unlink } from "node:fs/promises";
+import fs, { type BigIntStats } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import pMap, { pMapIterable } from "p-map";
 import { MB } from "../api/limits.ts";
 import { changedFile, lostStagedFile, missingFile, refusal } from "./errors.ts";
 import { Draft, isDraft, pruneFolders, rootOfDraft } from "./file-draft.ts";
@@ -9,39 +7,41 @@ import { codeOf, ifPresent } from "./file-errors.ts";
 import { type Entry, type Range, type Requests, type Store, type Writer, writeAll } from "./store.ts";
 
 const CHUNK_BYTES = MB;
-const AT_ONCE = { concurrency: 16 };
 
-/** The local file system. Writes are atomic against a dying process, but are not synced against a power cut. */
+/**
+ * The local file system. Writes are atomic against a dying process, but are not synced against a power cut. Calls block:
+ * the system reads ahead and writes behind by itself, and most calls take less than waking another thread would.
+ */
 export class FileStore implements Store {
   readonly requests: Requests = { reads: 0, writes: 0 };
 
   async stat(path: string): Promise<Entry | undefined> {
-    const stats = await statOf(path);
+    const stats = statOf(path);
     if (!stats || stats.isDirectory()) return undefined;
     if (stats.isFile()) return entryOf(path, stats);
     throw refusal(path, "a pipe or a device cannot be read in splits. Save its content to a file first.", undefined);
   }
 
   async *list(folder: string): AsyncIterable<Entry> {
-    for await (const entry of walk(folder, [])) if (!isDraft(entry.path)) yield entry;
+    for (const entry of walk(folder, [])) if (!isDraft(entry.path)) yield entry;
   }
 
-  get(path: string): Promise<Buffer | undefined> {
-    return ifPresent(path, readFile(path));
+  async get(path: string): Promise<Buffer | undefined> {
+    return statOf(path) && ifPresent(path, () => fs.readFileSync(path));
   }
 
   async *read(path: string, range: Range): AsyncIterable<Buffer> {
     if (range.start >= range.end) return;
-    const file = await ifPresent(path, open(path));
-    if (!file) throw missingFile(path);
+    const file = ifPresent(path, () => fs.openSync(path, "r"));
+    if (file === undefined) throw missingFile(path);
     try {
       for (let start = range.start; start < range.end; ) {
-        const chunk = readChunk(file.fd, path, { ...range, start });
+        const chunk = readChunk(file, path, { ...range, start });
         start += chunk.length;
         yield chunk;
       }
     } finally {
-      await file.close();
+      fs.closeSync(file);
     }
   }
 
@@ -50,91 +50,99 @@ export class FileStore implements Store {
   }
 
   putIfAbsent(path: string, data: Uint8Array): Promise<void> {
-    const writer = new Draft(path, async (draft) => {
-      // Unlike a rename, a link refuses to replace a file.
-      await link(draft, path).catch((error: unknown) => {
+    const writer = new Draft(path, (draft) => {
+      try {
+        // Unlike a rename, a link refuses to replace a file.
+        fs.linkSync(draft, path);
+      } catch (error) {
         if (codeOf(error) !== "EEXIST") throw error;
-      });
-      await ifPresent(draft, unlink(draft));
+      }
+      unlinkIfPresent(draft);
     });
     return writeAll(writer, data);
   }
 
   putIfUnchanged(path: string, data: Uint8Array, version: string): Promise<void> {
-    const writer = new Draft(path, async (draft) => {
-      // A file system has no conditional rename. Synchronous calls leave another process only microseconds between.
-      const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
-      if (stats && versionOf(stats) === version) renameSync(draft, path);
-      else await unlink(draft);
+    const writer = new Draft(path, (draft) => {
+      // A file system has no conditional rename. This leaves another process only microseconds between.
+      const stats = statOf(path);
+      if (stats && versionOf(stats) === version) fs.renameSync(draft, path);
+      else fs.unlinkSync(draft);
     });
     return writeAll(writer, data);
   }
 
   create(path: string): Writer<void> {
-    return new Draft(path, (draft) => rename(draft, path));
+    return new Draft(path, (draft) => fs.renameSync(draft, path));
   }
 
   stage(path: string): Writer<string> {
-    return new Draft(path, async (draft) => `${basename(draft)} ${versionOf(await stat(draft, { bigint: true }))}`);
+    return new Draft(path, (draft) => `${basename(draft)} ${versionOf(fs.statSync(draft, { bigint: true }))}`);
   }
 
   async publish(path: string, ticket: string): Promise<void> {
     const [name, version] = ticket.split(" ") as [string, string];
-    const renamed = await ifPresent(
-      path,
-      rename(join(dirname(path), name), path).then(() => true),
-    );
+    const renamed = ifPresent(path, () => {
+      fs.renameSync(join(dirname(path), name), path);
+      return true;
+    });
     // A rename keeps the version, which is how a repeat knows its own file.
     if (!renamed && (await this.stat(path))?.version !== version) throw lostStagedFile(path);
   }
 
   async abandon(folder: string): Promise<void> {
     const drafts: string[] = [];
-    for await (const { path } of walk(folder, [])) if (isDraft(path)) drafts.push(path);
+    for (const { path } of walk(folder, [])) if (isDraft(path)) drafts.push(path);
     await this.remove(drafts, folder);
-    for (const draft of drafts) await pruneFolders(dirname(draft), rootOfDraft(draft));
+    for (const draft of drafts) pruneFolders(dirname(draft), rootOfDraft(draft));
   }
 
   async remove(paths: readonly string[], root?: string): Promise<void> {
-    await pMap(paths, (path) => ifPresent(path, unlink(path)), AT_ONCE);
+    for (const path of paths) unlinkIfPresent(path);
     if (root === undefined) return;
-    for (const folder of new Set(paths.map((path) => dirname(path)))) await pruneFolders(folder, root);
+    for (const folder of new Set(paths.map((path) => dirname(path)))) pruneFolders(folder, root);
   }
 }
 
-/**
- * The version is checked after each read, since a file can be rewritten in place at any moment. The system reads ahead
- * by itself, so handing the call to another thread would only add the cost of waking it.
- */
+function unlinkIfPresent(path: string): void {
+  ifPresent(path, () => fs.unlinkSync(path));
+}
+
+/** The version is checked after each read, since a file can be rewritten in place at any moment. */
 function readChunk(file: number, path: string, { start, end, version }: Range): Buffer {
   const chunk = Buffer.allocUnsafeSlow(Math.min(CHUNK_BYTES, end - start));
-  const bytesRead = readSync(file, chunk, 0, chunk.length, start);
-  const changed = version !== undefined && versionOf(fstatSync(file, { bigint: true })) !== version;
+  const bytesRead = fs.readSync(file, chunk, 0, chunk.length, start);
+  const changed = version !== undefined && versionOf(fs.fstatSync(file, { bigint: true })) !== version;
   if (changed || bytesRead === 0) throw changedFile(path);
   return chunk.subarray(0, bytesRead);
 }
 
 /** Follows symbolic links, except back into a folder that the walk is inside. */
-async function* walk(folder: string, inside: readonly string[]): AsyncIterable<Entry> {
-  const own = await statOf(folder);
+function* walk(folder: string, inside: readonly string[]): Iterable<Entry> {
+  const own = statOf(folder);
   if (!own?.isDirectory()) return;
   const identity = `${own.dev}:${own.ino}`;
   if (inside.includes(identity)) return;
-  const paths = ((await ifPresent(folder, readdir(folder))) ?? []).map((name) => join(folder, name));
-  for await (const [path, stats] of pMapIterable(paths, inspect, AT_ONCE)) {
+  for (const name of ifPresent(folder, () => fs.readdirSync(folder)) ?? []) {
+    const path = join(folder, name);
+    const stats = inspect(path);
     if (stats?.isDirectory()) yield* walk(path, [...inside, identity]);
     else if (stats?.isFile() || stats?.isSymbolicLink()) yield entryOf(path, stats);
   }
 }
 
 /** A broken link is listed as itself, so that reading it fails aloud where skipping it would lose input in silence. */
-async function inspect(path: string): Promise<[string, BigIntStats | undefined]> {
-  const stats = await stat(path, { bigint: true }).catch(() => ifPresent(path, lstat(path, { bigint: true })));
-  return [path, stats];
+function inspect(path: string): BigIntStats | undefined {
+  try {
+    return fs.statSync(path, { bigint: true });
+  } catch {
+    return ifPresent(path, () => fs.lstatSync(path, { bigint: true }));
+  }
 }
 
-function statOf(path: string): Promise<BigIntStats | undefined> {
-  return ifPresent(path, stat(path, { bigint: true }));
+/** Looking costs far less than the error that opening a missing file makes. */
+function statOf(path: string): BigIntStats | undefined {
+  return ifPresent(path, () => fs.statSync(path, { bigint: true, throwIfNoEntry: false }));
 }
 
 function entryOf(path: string, stats: BigIntStats): Entry {
