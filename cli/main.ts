@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import "./head-start.ts";
 import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { messageOf, RunError, UsageError } from "../shared/api/errors.ts";

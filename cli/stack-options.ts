@@ -22,7 +22,7 @@ export async function deploymentOf({ stack, profile, region }: StackFlags): Prom
   // The SDK would otherwise tell every user of Node 20 about its own future, at every command.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
   const { connect } = await import("../shared/client/deployment.ts");
-  return connect({ stack: stack ?? (await projectStack()), profile, region });
+  return connect({ stack: stack ?? projectStack(), profile, region });
 }
 
 export async function givenOrNewest(deployment: Deployment, id: string | undefined): Promise<string> {
@@ -31,7 +31,7 @@ export async function givenOrNewest(deployment: Deployment, id: string | undefin
   return found;
 }
 
-async function projectStack(): Promise<string | undefined> {
+function projectStack(): string | undefined {
   const text = ifPresent("cdk.json", () => readFileSync("cdk.json", "utf8"));
   try {
     return JSON.parse(text ?? "{}").context?.["fanfold:stack"];

@@ -1,10 +1,7 @@
-import { createRequire } from "node:module";
 import { basename, dirname, join, resolve } from "node:path";
 import { type BuildFailure, type BuildOptions, build, buildSync } from "esbuild";
 import { UsageError } from "../api/errors.ts";
-
-/** The folder of the Fanfold package, whether it is a checkout or installed. */
-export const PACKAGE_ROOT: string = dirname(createRequire(import.meta.url).resolve("fanfold/package.json"));
+import { PACKAGE_ROOT } from "./package-root.ts";
 
 /** A job and all that it imports, as one CommonJS file with a source map. Types are stripped, not checked. */
 export function bundleJob(file: string): string {

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { UsageError } from "../api/errors.ts";
-import { PACKAGE_ROOT } from "./bundle.ts";
+import { PACKAGE_ROOT } from "./package-root.ts";
 
 const EXAMPLES = join(PACKAGE_ROOT, "jobs");
 

@@ -1,11 +1,11 @@
-import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { Worker } from "node:worker_threads";
+import type { Worker } from "node:worker_threads";
 import { messageOf, RunError, UsageError } from "../api/errors.ts";
 import type { Failure } from "../run/records.ts";
 import type { TaskRef } from "../run/task-spec.ts";
-import { PACKAGE_ROOT } from "./bundle.ts";
+import { takeThread } from "./threads.ts";
 
+/** A worker's first message. */
 export interface WorkerSetup {
   readonly bundleFile: string;
   readonly tempDir: string;
@@ -46,14 +46,8 @@ export class Pool {
   }
 
   private start(): Worker {
-    const worker = new Worker(join(PACKAGE_ROOT, "dist/worker.cjs"), {
-      workerData: this.setup,
-      execArgv: [],
-      // What a task allocates dies within a few records, so V8's larger default only costs memory.
-      resourceLimits: { maxYoungGenerationSizeMb: 24 },
-      stdout: true,
-      stderr: true,
-    });
+    const worker = takeThread();
+    worker.postMessage(this.setup);
     for (const input of [worker.stdout, worker.stderr]) createInterface({ input }).on("line", this.onLog);
     // A worker that dies while idle is only forgotten.
     worker.on("error", () => this.idle.delete(worker));
