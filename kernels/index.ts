@@ -13,14 +13,14 @@ export {
 export { beginMerge, drySource, mergeSome, replay, setBlock } from "./merge";
 export { encodePairs } from "./pairs";
 export {
-  beginPartition,
   gather,
   hashPartition,
   index,
   indexByHash,
   largestRecord,
   layOutSortBuffer,
-  sort,
+  partitionAll,
+  sortPartition,
 } from "./sort-buffer";
 export { addAmounts, encodeSums, layOutTable, lookUp, lostAt, numberAt, placeAt, rebuild, settle } from "./table";
 

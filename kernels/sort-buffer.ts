@@ -4,7 +4,7 @@ import { BLOCK_BYTES, copy, keep, keyEnd, keyStart, recordEnd } from "./records"
 
 /** How many sorted records are fetched from memory at once. */
 const PREFETCHED: u32 = 32;
-/** Once sorted: the address of each partition's first entry. */
+/** Once partitioned: the address of each partition's first entry. */
 const STARTS = u32(memory.data(4 << 16));
 
 /** Positions that cross to JavaScript count from here. */
@@ -55,7 +55,7 @@ export function largestRecord(): u32 {
 }
 
 /** Moves the entries to the second half of their room, by partition. The first half is then spare. */
-export function sort(count: u32, reducers: u32): void {
+export function partitionAll(count: u32, reducers: u32): void {
   memory.fill(STARTS, 0, 4 * reducers);
   tally(count);
   let end = entries + count * ENTRY;
@@ -65,9 +65,6 @@ export function sort(count: u32, reducers: u32): void {
   }
   store<u32>(STARTS + 4 * reducers, end);
   distribute(count);
-  for (let at = STARTS; at < STARTS + 4 * reducers; at += 4) {
-    radixSort(load<u32>(at), load<u32>(at, 4), mixed, entries, stack);
-  }
 }
 
 function tally(count: u32): void {
@@ -87,9 +84,10 @@ function distribute(count: u32): void {
   }
 }
 
-export function beginPartition(partition: u32): void {
+export function sortPartition(partition: u32): void {
   next = load<u32>(STARTS + 4 * partition);
   last = load<u32>(STARTS + 4 * partition, 4);
+  radixSort(next, last, mixed, entries, stack);
 }
 
 export function gather(position: u32): u32 {

@@ -46,7 +46,7 @@ export class MapOutput {
     this.refusal = tooLate();
     const { collector, shuffle } = this;
     // What is still in the buffer is merged from there.
-    const bytes = this.sort();
+    const bytes = this.seal();
     if (bytes > 0) this.runs.push({ bytes, blocks: (partition) => collector.blocks(partition), discard() {} });
     this.runs = mergeDown(shuffle, this.runs, shuffle.reducers, (sources) => this.merge(sources));
     return this.runs.reduce((total, run) => total + run.bytes, 0);
@@ -70,7 +70,7 @@ export class MapOutput {
   }
 
   /** Returns about how many bytes the buffer's blocks will take. */
-  private sort(): number {
+  private seal(): number {
     const { counters, reducers } = this.shuffle;
     const { pairs, pairBytes, bytes } = this.collector.finish();
     counters.mapOutputRecords += pairs;
@@ -79,14 +79,14 @@ export class MapOutput {
       counters.combineInputRecords += pairs;
       counters.combineOutputRecords += this.buffer!.count;
     }
-    this.buffer!.sort(reducers);
+    this.buffer!.partition(reducers);
     return bytes;
   }
 
   private spill(): void {
     const { collector, shuffle } = this;
     try {
-      this.sort();
+      this.seal();
       this.runs.push(spillRun(shuffle, shuffle.reducers, (partition) => collector.blocks(partition)));
     } catch (error) {
       this.refusal = error;
