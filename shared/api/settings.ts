@@ -77,11 +77,14 @@ function sizeInBytes(given: Size): number {
 const SHARE = "a number above 0 and at most 1";
 const flag = v.optional(v.boolean("true or false"));
 
+/** The merge kernel has room for a fixed number of sources, and this must not pass it. */
+export const MAX_MERGE_FACTOR = 500;
+
 export const jobSettingsSchema = v.strictObject({
   splitSize: v.optional(size(1, 1024 * GB)),
   sortBuffer: v.optional(size(KB, GB)),
   spillThreshold: v.optional(v.pipe(v.number(SHARE), v.gtValue(0, SHARE), v.maxValue(1, SHARE))),
-  mergeFactor: v.optional(wholeNumber(2, 500)),
+  mergeFactor: v.optional(wholeNumber(2, MAX_MERGE_FACTOR)),
   compressShuffle: v.optional(v.picklist(["gzip", "none"], "gzip or none")),
   maxBadRecords: v.optional(wholeNumber(0)),
   maxConcurrency: v.optional(wholeNumber(1, 10_000)),

@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { BLOCK_BYTES } from "../../../shared/shuffle/records.ts";
 import { ReduceInput } from "../../../shared/shuffle/reduce-input.ts";
 import { CorruptSegment } from "../../../shared/shuffle/segment.ts";
 import { drain, mapSegments, reducerOf, shuffleOf } from "./harness.ts";
@@ -47,7 +48,7 @@ describe.each([
 describe("a local file with damage in its second block", () => {
   async function reducer(job) {
     const shuffle = shuffleOf(job, { combine: false });
-    const [segment] = mapSegments(shuffle, Array(1000).fill(["k", "v".repeat(100)]));
+    const [segment] = mapSegments(shuffle, Array(150).fill(["k", "v".repeat(Math.floor(BLOCK_BYTES / 100))]));
     const path = join(shuffle.tempDir, "segment");
     writeFileSync(path, Buffer.concat([Buffer.from("before"), flip(-1)(segment)]));
     const input = new ReduceInput(shuffle);

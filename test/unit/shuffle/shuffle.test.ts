@@ -3,7 +3,9 @@ import { readdirSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { count, distinct, max, mean, sum } from "../../../shared/api/aggregators.ts";
+import { MAX_MERGE_FACTOR } from "../../../shared/api/settings.ts";
 import { MapOutput } from "../../../shared/shuffle/map-output.ts";
+import { BLOCK_BYTES } from "../../../shared/shuffle/records.ts";
 import * as any from "./arbitraries.ts";
 import { compareInOrder, drain, mapSegments, plainGroups, reducerOf, runShuffle, shuffleOf } from "./harness.ts";
 
@@ -94,6 +96,20 @@ test.each([{ reduce }, { combine: add }, { aggregate: sum() }])("many keys, over
   const groups = plainGroups(pairs, {});
   const expected = job.reduce ? groups : groups.map(([key, values]) => [key, add(key, values)]);
   return expectShuffle(job, [pairs.slice(0, 30_000), pairs.slice(30_000)], { sortBuffer: 800_000 }, expected);
+});
+
+test("segments of several blocks merge in key order, then input order", () => {
+  const padding = "v".repeat(BLOCK_BYTES / 256);
+  const pairs = fc.sample(fc.noBias(fc.nat(500)), 3000).map((key, i) => [key, i + padding]);
+  const maps = [pairs.slice(0, 1500), pairs.slice(1500, 2400), pairs.slice(2400)];
+  return expectShuffle({ reduce }, maps, { sortBuffer: 4 * BLOCK_BYTES }, plainGroups(pairs, {}));
+});
+
+test("the largest merge factor merges as many segments at once", async () => {
+  const maps = Array.from({ length: MAX_MERGE_FACTOR }, (_, map) => [[map % 7, map]]);
+  const { parts, counters } = await runShuffle({ reduce }, maps, { mergeFactor: MAX_MERGE_FACTOR });
+  expect(parts).toEqual([plainGroups(maps.flat(), {})]);
+  expect(counters.mergePasses).toBe(0);
 });
 
 test("a record may be larger than the sort buffer", () => {
