@@ -13,6 +13,7 @@ export {
 export { beginMerge, drySource, mergeSome, replay, setBlock } from "./merge";
 export { encodePairs } from "./pairs";
 export {
+  beginPartition,
   gather,
   hashPartition,
   index,
@@ -20,7 +21,6 @@ export {
   largestRecord,
   layOutSortBuffer,
   partitionAll,
-  sortPartition,
 } from "./sort-buffer";
 export { addAmounts, encodeSums, layOutTable, lookUp, lostAt, numberAt, placeAt, rebuild, settle } from "./table";
 

@@ -10,21 +10,27 @@ const FEW: u32 = 16;
 const MAX_DIGIT_BITS: u32 = 12;
 const BUCKETS = u32(memory.data(4 << MAX_DIGIT_BITS));
 
-/** The top of a stack of ranges still to sort, with the depth of their prefixes. Keys are too long to recurse. */
+/** A stack of ranges still to sort, the first on top, with the depth of their prefixes. Keys are too long to recurse. */
 let top: u32 = 0;
+let bottom: u32 = 0;
 let spare: u32 = 0;
 
 /**
- * Sorts the entries from `start` to `end`. If the keys all begin with the same byte, their prefixes are from after it;
- * if `mixed`, they are loaded anew. `room` takes as many entries, and `stack` 6 bytes for each.
+ * Takes on the entries from `start` to `end`. If the keys all begin with the same byte, their prefixes are from after
+ * it; if `mixed`, they are loaded anew. `room` takes as many entries, and `stack` 6 bytes for each.
  */
-export function radixSort(start: u32, end: u32, mixed: bool, room: u32, stack: u32): void {
-  if (end - start <= ENTRY) return;
+export function beginSort(start: u32, end: u32, mixed: bool, room: u32, stack: u32): void {
   spare = room;
   top = stack;
+  bottom = stack;
+  if (end - start <= ENTRY) return;
   if (mixed) descend(start, end, 0);
   else push(start, end, 1);
-  while (top > stack) {
+}
+
+/** Puts the entries before `end` in their final order. Going a little at a time leaves their records in the cache. */
+export function sortBefore(end: u32): void {
+  while (top > bottom && load<u32>(top - 12) < end) {
     top -= 12;
     split(load<u32>(top), load<u32>(top, 4), load<u32>(top, 8));
   }
@@ -77,7 +83,7 @@ function split(start: u32, end: u32, depth: u32): void {
   const shift = max(0, 32 - i32(clz(differing)) - i32(bits));
   const mask = (u32(1) << bits) - 1;
   tally(start, end, shift, mask);
-  place(start, mask, depth);
+  place(start, end, mask, depth);
   distribute(start, end, shift, mask);
   memory.copy(start, spare, end - start);
 }
@@ -95,13 +101,13 @@ function tally(start: u32, end: u32, shift: u32, mask: u32): void {
 }
 
 /** Turns the buckets' sizes into their places in the spare room. */
-function place(start: u32, mask: u32, depth: u32): void {
-  let at: u32 = 0;
-  for (let bucket = BUCKETS; bucket <= BUCKETS + (mask << 2); bucket += 4) {
+function place(start: u32, end: u32, mask: u32, depth: u32): void {
+  let at = end - start;
+  for (let bucket = BUCKETS + (mask << 2); bucket >= BUCKETS; bucket -= 4) {
     const size = load<u32>(bucket);
+    at -= size;
     if (size > ENTRY) push(start + at, start + at + size, depth);
     store<u32>(bucket, spare + at);
-    at += size;
   }
 }
 

@@ -1,5 +1,5 @@
 import { partitionOf } from "./hash";
-import { ENTRY, loadPrefix, radixSort } from "./radix-sort";
+import { beginSort, ENTRY, loadPrefix, sortBefore } from "./radix-sort";
 import { BLOCK_BYTES, copy, keep, keyEnd, keyStart, recordEnd } from "./records";
 
 /** How many sorted records are fetched from memory at once. */
@@ -84,10 +84,10 @@ function distribute(count: u32): void {
   }
 }
 
-export function sortPartition(partition: u32): void {
+export function beginPartition(partition: u32): void {
   next = load<u32>(STARTS + 4 * partition);
   last = load<u32>(STARTS + 4 * partition, 4);
-  radixSort(next, last, mixed, entries, stack);
+  beginSort(next, last, mixed, entries, stack);
 }
 
 export function gather(position: u32): u32 {
@@ -96,6 +96,7 @@ export function gather(position: u32): u32 {
   let entry = next;
   while (entry < last && to - block < BLOCK_BYTES) {
     const end = min(last, entry + PREFETCHED * ENTRY);
+    sortBefore(end);
     prefetch(entry, end);
     for (; entry < end && to - block < BLOCK_BYTES; entry += ENTRY) {
       const record = load<u32>(entry);
