@@ -13,7 +13,8 @@ export class FileSink implements Sink {
   full = false;
   private readonly lines: LineFormat;
   private readonly file: PartFile;
-  private text = "";
+  /** The holder is made anew for each batch: V8 has to note every young string that is stored in an old object. */
+  private batch = { text: "" };
   private bytes = NO_BYTES;
   private size = 0;
   private records = 0;
@@ -25,9 +26,9 @@ export class FileSink implements Sink {
 
   write(record: unknown): void {
     const line = this.lines.line(record);
-    if (this.records++ === 0) this.text = this.lines.header();
-    this.text += `${line}\n`;
-    if (this.text.length >= ENCODE_CHARS) this.encode();
+    if (this.records++ === 0) this.batch.text = this.lines.header();
+    this.batch.text += `${line}\n`;
+    if (this.batch.text.length >= ENCODE_CHARS) this.encode();
   }
 
   writeLines(lines: Buffer, count: number): void {
@@ -49,7 +50,7 @@ export class FileSink implements Sink {
   }
 
   async finish(): Promise<StagedFile[]> {
-    if (this.records === 0) this.text = this.lines.header();
+    if (this.records === 0) this.batch.text = this.lines.header();
     await this.flush();
     return [await this.file.finish(this.records)];
   }
@@ -59,9 +60,9 @@ export class FileSink implements Sink {
   }
 
   private encode(): void {
-    this.reserve(3 * this.text.length);
-    this.advance(this.bytes.write(this.text, this.size));
-    this.text = "";
+    this.reserve(3 * this.batch.text.length);
+    this.advance(this.bytes.write(this.batch.text, this.size));
+    this.batch = { text: "" };
   }
 
   private reserve(more: number): void {

@@ -21,7 +21,8 @@ export class TextPairs {
   private readonly most: number;
   /** Of each key and its value. */
   private readonly lengths = new Uint8Array(2 * OVERSHOOT);
-  private text = "";
+  /** The holder is made anew for each batch: V8 has to note every young string that is stored in an old object. */
+  private batch = { text: "" };
 
   constructor(buffer: SortBuffer) {
     this.buffer = buffer;
@@ -36,16 +37,17 @@ export class TextPairs {
 
   /** Returns whether it is now full. */
   add(key: string, value: string | null): boolean {
-    const { count, lengths } = this;
+    const { count, lengths, batch } = this;
     lengths[2 * count] = key.length;
     lengths[2 * count + 1] = value === null ? NULL : value.length;
-    this.text = value === null ? this.text + key : this.text + key + value;
+    batch.text = value === null ? batch.text + key : batch.text + key + value;
     return ++this.count === this.most;
   }
 
   /** Writes their records at the buffer's end, for the caller to add. Returns their end, or 0 unless all are plain ASCII. */
   encode(): number {
-    const { count, text } = this;
+    const { count } = this;
+    const { text } = this.batch;
     const { records, end, kernels } = this.buffer;
     // The records grow toward the text that they are made of, and must not reach it.
     const lengthsAt = end + text.length + FRAME_BYTES * count + 32;
@@ -58,7 +60,8 @@ export class TextPairs {
 
   /** The pairs as they were given. */
   replay(use: (key: string, value: string | null, turn: number) => void): void {
-    const { count, lengths, text } = this;
+    const { count, lengths } = this;
+    const { text } = this.batch;
     let at = 0;
     const cut = (length: number): string => {
       at += length;
@@ -72,6 +75,6 @@ export class TextPairs {
 
   clear(): void {
     this.count = 0;
-    this.text = "";
+    this.batch = { text: "" };
   }
 }
