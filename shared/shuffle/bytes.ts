@@ -106,6 +106,14 @@ function asciiAt(bytes: Bytes, start: number, end: number): string {
   return String.fromCharCode.apply(null, codes);
 }
 
+/** Whether `a` has the first `size` bytes of `b` at `start`. It looks from the end, where neighbours in order differ. */
+export function sameBytes(a: Span, start: number, b: Span, size: number): boolean {
+  let at = size;
+  for (; at >= 4; at -= 4) if (a.view.getInt32(start + at - 4, true) !== b.view.getInt32(at - 4, true)) return false;
+  while (at-- > 0) if (a.bytes[start + at] !== b.bytes[at]) return false;
+  return true;
+}
+
 export function compareBytes(a: Span, aStart: number, aEnd: number, b: Span, bStart: number, bEnd: number): number {
   const shared = Math.min(aEnd - aStart, bEnd - bStart);
   let i = 0;

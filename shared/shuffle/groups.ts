@@ -1,6 +1,6 @@
 import { messageOf } from "../api/errors.ts";
 import type { Key } from "../api/job.ts";
-import { compareBytes, Span } from "./bytes.ts";
+import { Span, sameBytes } from "./bytes.ts";
 import { describeKey, readKey, WHOLE_KEY } from "./key-reader.ts";
 import { mergedBlocks } from "./merge.ts";
 import { type Blocks, Cursor } from "./records.ts";
@@ -60,8 +60,8 @@ export class Groups {
       this.more = this.cursor.next();
       const { block, keyAt, valueAt } = this.cursor;
       // No element is the start of another, so a key that begins with the group's bytes is in the group.
-      const end = Math.min(valueAt, keyAt + this.keyBytes);
-      this.inGroup = this.more && compareBytes(block, keyAt, end, this.encodedKey, 0, this.keyBytes) === 0;
+      const { keyBytes } = this;
+      this.inGroup = this.more && keyAt + keyBytes <= valueAt && sameBytes(block, keyAt, this.encodedKey, keyBytes);
       if (!this.inGroup) return false;
     }
     this.records++;

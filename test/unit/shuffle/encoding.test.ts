@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { compareKeys } from "../../../shared/api/key-order.ts";
 import { LIMITS } from "../../../shared/api/limits.ts";
-import { compareBytes, Span } from "../../../shared/shuffle/bytes.ts";
+import { compareBytes, Span, sameBytes } from "../../../shared/shuffle/bytes.ts";
 import { describeKey, readKey, WHOLE_KEY } from "../../../shared/shuffle/key-reader.ts";
 import { encodeGroupKey } from "../../../shared/shuffle/range.ts";
 import { decodeValue, encodeValue } from "../../../shared/shuffle/values.ts";
@@ -111,6 +111,8 @@ test("copies and comparisons agree with Buffer's", () => {
     both.append(new Span(a), 0, a.length);
     both.append(new Span(b), 0, b.length);
     expect(Math.sign(compareBytes(both, 0, a.length, both, a.length, both.at))).toBe(a.compare(b));
+    const size = Math.min(a.length, b.length, shared + (tail.length % 3));
+    expect(sameBytes(both, a.length, both, size)).toBe(a.compare(b, 0, size, 0, size) === 0);
     expect(both.take().equals(Buffer.concat([a, b]))).toBe(true);
   });
   fc.assert(property);
