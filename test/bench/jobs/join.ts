@@ -10,10 +10,10 @@ export default defineJob({
   },
   // Equal keys keep the order of the inputs, so a user comes before that user's orders.
   *reduce(id, values) {
-    let name: string | undefined;
+    let user: string | undefined;
     for (const value of values) {
-      if (value[0] === "U") name = value.slice(1);
-      else if (name !== undefined) yield `${id}\t${name}\t${value.slice(1)}`;
+      if (value[0] === "U") user = `${id}\t${value.slice(1)}\t`;
+      else if (user !== undefined) yield user + value.slice(1);
     }
   },
 });
