@@ -36,6 +36,7 @@ const program = new Command("npm run bench --")
   .addOption(new Option("--size <size>", "input of each workload").argParser(parseSize).default(256 * MB, "256MB"))
   .option("--runs <count>", "runs to take the median of", parseCount, 3)
   .option("--jvm-runs <count>", "the same for Hadoop and Spark (default: --runs)", parseCount)
+  .option("--rounds <count>", "turns that each engine takes at those runs", parseCount, 1)
   .addOption(
     new Option("--cache <folder>", "holds data, peers and output")
       .env("FANFOLD_BENCH_CACHE")

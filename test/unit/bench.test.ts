@@ -13,7 +13,7 @@ const canMeasure = process.platform === "linux" && spawnSync("time", ["--version
 
 describe.runIf(canMeasure)("a tiny run, whose outputs the benchmark checks", () => {
   test.each([
-    [["compare", "--no-peers"], 6, /\| Word count \| Fanfold, example job \| 1 \| \d/],
+    [["compare", "--no-peers", "--rounds", "2"], 6, /\| Fanfold, example job \| 2 \| \d.*× \| [\d.]+, [\d.]+ \|/],
     [["link", "--workloads", "join"], 2, /\| Join \| reduce \| \d/],
     [["scale"], 3, /\| One key, 32 MB sort buffer \| 64KB \| \d/],
     [["cold-start"], 0, /\| task\.cjs \| \d[\s\S]*\| \d+ \| \d+ \| \d+ \|/],
@@ -21,7 +21,7 @@ describe.runIf(canMeasure)("a tiny run, whose outputs the benchmark checks", () 
     const tiny = ["--size", "16KB", "--runs", "1", "--cache", cache];
     const { stdout } = await execute(process.execPath, ["--import", "tsx", "test/bench/main.ts", ...args, ...tiny]);
     expect(stdout).toMatch(row);
-    expect(stdout.match(/\d× \|$/gm) ?? []).toHaveLength(ratios);
+    expect(stdout.match(/^\|.*\d× \|/gm) ?? []).toHaveLength(ratios);
   });
 });
 
