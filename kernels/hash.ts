@@ -1,6 +1,12 @@
 // The default partitioner. Which part holds a key is stored in users' outputs, so these hashes must never change.
 
 import { CONTROL_ESCAPE, STRING_KEY } from "./records";
+import { weightedSum } from "./weighted-sum";
+
+/** The powers of 31 from the sixteenth down to 1, and then zeros. */
+const POWERS = u32(memory.data(4 * 33));
+for (let exponent = 0, power = 1; exponent <= 16; exponent++, power *= 31)
+  store<i32>(POWERS + 4 * (16 - exponent), power);
 
 /** Takes the addresses of an encoded key, or of the elements of one that make its group. */
 export function partitionOf(start: u32, end: u32, reducers: u32): u32 {
@@ -13,7 +19,17 @@ export function partitionOf(start: u32, end: u32, reducers: u32): u32 {
 /** Hadoop's Text.hashCode, over signed UTF-8 bytes. */
 function textHash(start: u32, end: u32, mask: u32): u32 {
   let hash: u32 = 1;
-  for (let at = start; at < end; at++) {
+  let at = start;
+  // Sixteen of its steps at once, until a byte needs decoding.
+  for (; at < end && mask === 0; at += 16) {
+    const bytes = v128.load(at);
+    const count = min(end - at, 16);
+    if (u32(ctz(i8x16.bitmask(i8x16.eq(bytes, i8x16.splat(CONTROL_ESCAPE))))) < count) break;
+    const powers = POWERS + 4 * (16 - count);
+    const low = i16x8.extend_low_i8x16_s(bytes);
+    hash = hash * load<u32>(powers) + inline.always(weightedSum(low, i16x8.extend_high_i8x16_s(bytes), powers + 4));
+  }
+  for (; at < end; at++) {
     let byte = u32(load<u8>(at)) ^ mask;
     if (byte === CONTROL_ESCAPE) byte = (u32(load<u8>(++at)) ^ mask) - 1;
     hash = hash * 31 + u32(i32(i8(byte)));

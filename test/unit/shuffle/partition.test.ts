@@ -15,6 +15,16 @@ test.each([{}, { order: "desc" }, { aggregate: count() }])("strings go where Had
   for (const { key, partitionOf7 } of cases) expect(parts[partitionOf7]).toContainEqual([key, 1]);
 });
 
+test("a string of any length has the hash that its bytes give one by one", () => {
+  const keys = fc.array(any.text, { maxLength: 4 }).map((texts) => texts.join(""));
+  const goesByHash = async (key) => {
+    const hash = new Int8Array(Buffer.from(key)).reduce((sum, byte) => (31 * sum + byte) | 0, 1);
+    const { parts } = await runShuffle({}, [[[key, 1]]], { reducers: 13 });
+    expect(parts[(hash & 0x7fffffff) % 13]).toEqual([[key, 1]]);
+  };
+  return fc.assert(fc.asyncProperty(keys, goesByHash));
+});
+
 test("other keys stay in the parts that stored outputs have them in", async () => {
   const keys = [0, -1.5, 2 ** 40, null, true, 12n, new Date(0), ["a", 1]];
   const { parts } = await runShuffle({}, [keys.map((key, index) => [key, index])], { reducers: 97 });
