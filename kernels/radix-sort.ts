@@ -1,31 +1,29 @@
-// A stable sort of records by key that moves no record. An entry is a record's address and then four bytes of its key,
-// so the records themselves are read only to fetch the next four bytes of keys that tie.
+// A stable sort of records by key that moves no record. It sorts entries by their prefixes, and reads the records
+// themselves only for keys that tie.
 
-import { compareKeys, keep, keyEnd, keyStart, prefixAt, sharedBytes } from "./records";
-
-export const ENTRY: u32 = 8;
+import { ENTRY, loadPrefixes, touch } from "./prefixes";
+import { compareKeys } from "./records";
 
 /** Up to this many records, insertion beats counting. */
 const FEW: u32 = 16;
-const MAX_DIGIT_BITS: u32 = 12;
+/** Neighbouring buckets of few records are finished together, about this many records at a time. */
+const STRETCH: u32 = 48;
+/** In place of the depth of a range that needs only insertion. */
+const NEARLY_SORTED: u32 = 0;
+const MAX_DIGIT_BITS: u32 = 11;
 const BUCKETS = u32(memory.data(4 << MAX_DIGIT_BITS));
 
-/** A stack of ranges still to sort, the first on top, with the depth of their prefixes. Keys are too long to recurse. */
+/** A stack of ranges still to sort, the first on top, with the depth that their prefixes reach to. */
 let top: u32 = 0;
 let bottom: u32 = 0;
 let spare: u32 = 0;
 
-/**
- * Takes on the entries from `start` to `end`. If the keys all begin with the same byte, their prefixes are from after
- * it; if `mixed`, they are loaded anew. `room` takes as many entries, and `stack` 6 bytes for each.
- */
-export function beginSort(start: u32, end: u32, mixed: bool, room: u32, stack: u32): void {
+/** Takes on entries whose prefixes reach to `depth`. `room` takes as many entries, and `stack` 6 bytes for each. */
+export function beginSort(start: u32, end: u32, depth: u32, room: u32, stack: u32): void {
   spare = room;
   top = stack;
   bottom = stack;
-  if (end - start <= ENTRY) return;
-  if (mixed) descend(start, end, 0);
-  else push(start, end, 1);
+  push(start, end, depth);
 }
 
 /** Puts the entries before `end` in their final order. Going a little at a time leaves their records in the cache. */
@@ -36,39 +34,18 @@ export function sortBefore(end: u32): void {
   }
 }
 
-export function loadPrefix(entry: u32, depth: u32): void {
-  const record = load<u32>(entry);
-  store<u32>(entry, u32(prefixAt(keyStart(record) + depth, keyEnd(record)) >> 32), 4);
-}
-
 function push(start: u32, end: u32, depth: u32): void {
+  if (end - start <= ENTRY) return;
   store<u32>(top, start);
   store<u32>(top, end, 4);
   store<u32>(top, depth, 8);
   top += 12;
 }
 
-/** For keys that are equal before `depth`: skips what else they all share, and loads their prefixes from there. */
-function descend(start: u32, end: u32, depth: u32): void {
-  const first = keyStart(load<u32>(start)) + depth;
-  const left = i32(keyEnd(load<u32>(start)) - first);
-  if (left <= 0) return;
-  // The records lie all over the buffer. Touching them in a tight loop lets the cache misses overlap.
-  let touched: u32 = 0;
-  for (let entry = start; entry < end; entry += ENTRY) touched += load<u8>(load<u32>(entry) + depth);
-  keep(touched);
-  let shared = left;
-  for (let entry = start + ENTRY; entry < end && shared > 0; entry += ENTRY) {
-    shared = sharedBytes(first, keyStart(load<u32>(entry)) + depth, shared);
-  }
-  if (shared === left) return;
-  for (let entry = start; entry < end; entry += ENTRY) loadPrefix(entry, depth + shared);
-  push(start, end, depth + shared);
-}
-
 /** Distributes a range by the highest bits in which its prefixes differ, into about as many buckets as records. */
 function split(start: u32, end: u32, depth: u32): void {
-  if (end - start <= FEW * ENTRY) {
+  if (depth === NEARLY_SORTED) {
+    touch(start, end, 0);
     insert(start, end);
     return;
   }
@@ -76,7 +53,8 @@ function split(start: u32, end: u32, depth: u32): void {
   let differing: u32 = 0;
   for (let entry = start; entry < end; entry += ENTRY) differing |= load<u32>(entry, 4) ^ first;
   if (differing === 0) {
-    descend(start, end, depth + 4);
+    const reach = loadPrefixes(start, end, depth);
+    if (reach > 0) push(start, end, reach);
     return;
   }
   const bits = min(MAX_DIGIT_BITS, 30 - clz(u32(end - start)));
@@ -100,15 +78,24 @@ function tally(start: u32, end: u32, shift: u32, mask: u32): void {
   }
 }
 
-/** Turns the buckets' sizes into their places in the spare room. */
+/** Turns the buckets' sizes into their places in the spare room, and stacks what will be left to do. */
 function place(start: u32, end: u32, mask: u32, depth: u32): void {
-  let at = end - start;
+  let at = end;
+  let stretchEnd = end;
   for (let bucket = BUCKETS + (mask << 2); bucket >= BUCKETS; bucket -= 4) {
     const size = load<u32>(bucket);
     at -= size;
-    if (size > ENTRY) push(start + at, start + at + size, depth);
-    store<u32>(bucket, spare + at);
+    store<u32>(bucket, spare + at - start);
+    if (size > FEW * ENTRY) {
+      push(at + size, stretchEnd, NEARLY_SORTED);
+      push(at, at + size, depth);
+      stretchEnd = at;
+    } else if (stretchEnd - at >= STRETCH * ENTRY) {
+      push(at, stretchEnd, NEARLY_SORTED);
+      stretchEnd = at;
+    }
   }
+  push(start, stretchEnd, NEARLY_SORTED);
 }
 
 function distribute(start: u32, end: u32, shift: u32, mask: u32): void {

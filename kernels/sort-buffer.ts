@@ -1,9 +1,12 @@
 import { partitionOf } from "./hash";
-import { beginSort, ENTRY, loadPrefix, sortBefore } from "./radix-sort";
+import { beginMeasuring, ENTRY, measure, prefixOf, setPrefixes, weigh } from "./prefixes";
+import { beginSort, sortBefore } from "./radix-sort";
 import { BLOCK_BYTES, copy, keep, keyEnd, keyStart, recordEnd } from "./records";
 
 /** How many sorted records are fetched from memory at once. */
 const PREFETCHED: u32 = 32;
+/** The weights of prefixes mostly settle within this many keys. Later keys can then get theirs while in the cache. */
+const SAMPLE: u32 = 4096;
 /** Once partitioned: the address of each partition's first entry. */
 const STARTS = u32(memory.data(4 << 16));
 
@@ -13,9 +16,11 @@ let entries: u32 = 0;
 let partitions: u32 = 0;
 let stack: u32 = 0;
 
-let tag: u32 = 0;
-let mixed = false;
 let largest: u32 = 0;
+/** How many bytes of the keys the entries' first prefixes stand for. */
+let reach: u32 = 0;
+/** Whether a key has changed the weights after the sample, so that prefixes must wait for the last key. */
+let unsettled = false;
 /** The entries that are still to be gathered. */
 let next: u32 = 0;
 let last: u32 = 0;
@@ -29,12 +34,17 @@ export function layOutSortBuffer(entriesAt: u32, partitionsAt: u32, stackAt: u32
 
 export function index(count: u32, position: u32, partition: u32): void {
   const record = records + position;
-  const own: u32 = load<u8>(keyStart(record));
-  mixed = count > 0 && (mixed || own !== tag);
-  tag = own;
-  largest = max(count > 0 ? largest : 0, recordEnd(record) - record);
+  if (count === 0) {
+    largest = 0;
+    beginMeasuring();
+  }
+  largest = max(largest, recordEnd(record) - record);
+  if (measure(record, 0)) {
+    reach = weigh();
+    unsettled = count >= SAMPLE;
+  }
   store<u32>(entries + count * ENTRY, record);
-  loadPrefix(entries + count * ENTRY, 1);
+  if (count >= SAMPLE && !unsettled) store<u32>(entries + count * ENTRY, prefixOf(record, 0), 4);
   store<u16>(partitions + 2 * count, partition);
 }
 
@@ -56,6 +66,7 @@ export function largestRecord(): u32 {
 
 /** Moves the entries to the second half of their room, by partition. The first half is then spare. */
 export function partitionAll(count: u32, reducers: u32): void {
+  setPrefixes(entries, entries + (unsettled ? count : min(count, SAMPLE)) * ENTRY, 0);
   memory.fill(STARTS, 0, 4 * reducers);
   tally(count);
   let end = entries + count * ENTRY;
@@ -87,7 +98,7 @@ function distribute(count: u32): void {
 export function beginPartition(partition: u32): void {
   next = load<u32>(STARTS + 4 * partition);
   last = load<u32>(STARTS + 4 * partition, 4);
-  beginSort(next, last, mixed, entries, stack);
+  beginSort(next, last, reach, entries, stack);
 }
 
 export function gather(position: u32): u32 {

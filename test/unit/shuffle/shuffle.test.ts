@@ -98,6 +98,25 @@ test.each([{ reduce }, { combine: add }, { aggregate: sum() }])("many keys, over
   return expectShuffle(job, [pairs.slice(0, 30_000), pairs.slice(30_000)], { sortBuffer: 800_000 }, expected);
 });
 
+test("keys sort whatever their alphabet, and however late an odd one comes", () => {
+  const shape = fc.record({
+    alphabet: fc.constantFrom("01", "0123456789", "a~", "\0\x01é😀", "aeiouAEIOU -"),
+    start: fc.constantFrom(0, 14, 15, 40).map((length) => "s".repeat(length)),
+    minLength: fc.constantFrom(0, 12),
+    odd: fc.array(fc.tuple(fc.nat(5000), any.key), { maxLength: 2 }),
+    order: fc.constantFrom("asc", "desc"),
+    seed: fc.nat(),
+  });
+  const sorts = ({ alphabet, start, minLength, odd, order, seed }) => {
+    const ends = fc.string({ unit: fc.constantFrom(...alphabet), minLength, maxLength: 12, size: "max" });
+    const keys = fc.sample(fc.noBias(ends), { numRuns: 5000, seed }).map((end) => start + end);
+    for (const [fromEnd, key] of odd) keys.splice(keys.length - fromEnd, 0, key);
+    const pairs = keys.map((key, i) => [key, i]);
+    return expectShuffle({ reduce, order }, [pairs], { reducers: 2 }, plainGroups(pairs, { order }));
+  };
+  return fc.assert(fc.asyncProperty(shape, sorts), { numRuns: 25 });
+});
+
 test("segments of several blocks merge in key order, then input order", () => {
   const padding = "v".repeat(BLOCK_BYTES / 256);
   const pairs = fc.sample(fc.noBias(fc.nat(500)), 3000).map((key, i) => [key, i + padding]);
