@@ -25,10 +25,13 @@ export function totalSize(files: readonly Entry[]): number {
   return files.reduce((total, file) => total + file.size, 0);
 }
 
-/** Makes a multiple of four splits, so that two or four cores finish together, and not many more than 1,000. */
-export function defaultSplitSize(files: readonly Entry[]): number {
+/**
+ * Makes a multiple of four splits, so that two or four cores finish together, and not many more than 1,000. Four seldom
+ * end evenly, so there are at least eight, unless the stage combines: a combiner gains from large splits.
+ */
+export function defaultSplitSize(files: readonly Entry[], combines: boolean): number {
   const weight = totalWeight(files);
-  const count = Math.min(TARGET_MAPS, 4 * Math.max(1, Math.ceil(weight / (4 * USUAL_SPLIT_BYTES))));
+  const count = Math.min(TARGET_MAPS, Math.max(combines ? 4 : 8, 4 * Math.ceil(weight / (4 * USUAL_SPLIT_BYTES))));
   // The number of pieces that a file is cut into is rounded up.
   return Math.ceil(Math.max(4 * MB, weight / (count - 0.5)));
 }

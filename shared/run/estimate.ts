@@ -125,8 +125,10 @@ function shufflePhases(
 }
 
 function handedOn(size: number, next: StagePlan | undefined): Share[] {
-  const count = Math.ceil(size / (next?.settings.splitSize ?? defaultSplitSize([{ path: "", version: "", size }])));
-  return next ? Array(count).fill({ stored: size / count, bytes: size / count, pieces: 1 }) : [];
+  if (!next) return [];
+  const splitSize = next.settings.splitSize ?? defaultSplitSize([{ path: "", version: "", size }], next.combines);
+  const count = Math.ceil(size / splitSize);
+  return Array(count).fill({ stored: size / count, bytes: size / count, pieces: 1 });
 }
 
 /** CPU and network time are added, though they overlap in part, so the time errs on the slow side. */

@@ -85,7 +85,7 @@ export async function layOut(
 
   const readers = await inputReaders(first);
   const stage = stages[0] as StagePlan;
-  const splitSize = stage.settings.splitSize ?? defaultSplitSize(files);
+  const splitSize = stage.settings.splitSize ?? defaultSplitSize(files, stage.combines);
   const splits = splitsOf(files, splitSize, stage, (file) => readers.get(file.input)?.splittable(file.path) === true);
   return { files, side, splitSize, splits, stages, scanned: mainNames.filter((name) => readers.get(name)?.scan) };
 }

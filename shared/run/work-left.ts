@@ -74,7 +74,8 @@ class Stage {
     if (index > 0) {
       const before = [...commitsOf(state.commits, index - 1, "map"), ...commitsOf(state.commits, index - 1, "reduce")];
       const files = before.flatMap((commit) => commit.handedOn ?? []).map((file) => ({ ...file, input: "" }));
-      this.handedOn = splitsOf(files, this.plan.settings.splitSize ?? defaultSplitSize(files), this.plan, () => false);
+      const splitSize = this.plan.settings.splitSize ?? defaultSplitSize(files, this.plan.combines);
+      this.handedOn = splitsOf(files, splitSize, this.plan, () => false);
     }
     this.splitCount = this.handedOn?.length ?? state.plan.splitCount;
   }

@@ -4,7 +4,7 @@ import { GB, MB } from "../../../shared/api/limits.ts";
 import { defaultSplitSize, planSplits, splitBytes } from "../../../shared/input/splits.ts";
 
 const filesOf = (sizes) => sizes.map((size, at) => ({ path: `/${at}`, size, version: "", input: "" }));
-const plan = (files, splitSize = defaultSplitSize(files)) => [...planSplits(files, splitSize, 100, () => true)];
+const plan = (files, splitSize = defaultSplitSize(files, false)) => [...planSplits(files, splitSize, 100, () => true)];
 
 test("splits cover every byte once, in order, and none is over the size", () => {
   const sizes = fc.array(fc.oneof(fc.nat(100), fc.nat(MB)));
@@ -27,6 +27,12 @@ test("200 files of 1 MB are packed, but into enough splits for 100 tasks", () =>
 
 test("a file that cannot be cut stays whole", () => {
   expect([...planSplits(filesOf([GB]), MB, 100, () => false)].map(splitBytes)).toEqual([GB]);
+});
+
+test("an input of middling size makes eight splits, or four for a combiner", () => {
+  const files = filesOf([100 * MB]);
+  expect(plan(files)).toHaveLength(8);
+  expect(plan(files, defaultSplitSize(files, true))).toHaveLength(4);
 });
 
 test("the default size grows with the input, so that maps stay near 1,000", () => {
