@@ -7,10 +7,11 @@ import { wholeNumber } from "../api/settings.ts";
 import { validate } from "../api/validate.ts";
 import type { Step } from "../run/coordinate.ts";
 import { failRun, failureOf } from "../run/fail.ts";
+import { readLine } from "../run/json-lines.ts";
 import { RunRecords } from "../run/records.ts";
 import { parseRequest, type RunRequest } from "../run/request.ts";
 import type { Summary } from "../run/summary.ts";
-import type { TaskRef, Wave } from "../run/task-spec.ts";
+import type { ReduceSpec, TaskRef, Wave } from "../run/task-spec.ts";
 import { AnyStore } from "../store/any-store.ts";
 import { isLocalFile } from "../store/store.ts";
 import { bundleJobAsync } from "./bundle.ts";
@@ -97,6 +98,7 @@ class Driver {
         const { message, ...place } = failureOf(error);
         throw new RunError(message, { ...place, task: ref.task }, error);
       });
+      if (wave.phase === "reduce") await this.freeSegments(ref);
       done++;
       report();
     };
@@ -105,6 +107,17 @@ class Driver {
       await pMap(refs, runOne, { concurrency: workers, signal });
     } finally {
       over = true;
+    }
+  }
+
+  /** A local run is never resumed, so a committed reducer's input can make room for the next one's output. */
+  private async freeSegments(ref: TaskRef): Promise<void> {
+    const { store } = this.records;
+    const { folder, segments } = await readLine<ReduceSpec>(store, ref.spec);
+    for (const [name, start, end] of segments) {
+      const path = `${folder}/${name}`;
+      // A larger file holds other partitions too.
+      if ((await store.stat(path))?.size === end - start) await store.remove([path]);
     }
   }
 

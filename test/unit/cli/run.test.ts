@@ -33,6 +33,24 @@ test("a job anywhere on disk runs with its types unchecked, and leaves only its 
   expect(litter()).toEqual([]);
 });
 
+describe("a reducer's input is removed as soon as it has committed", () => {
+  const job = jobWith(`map(_line, emit) { emit(0, null); emit(1, null); },
+    partition: (key) => key,
+    *reduce(key) {
+      const names = fs.readdirSync(process.env.TMPDIR, { recursive: true });
+      yield [key, names.filter((name) => /partition-.*map-/.test(name)).length];
+    },`);
+
+  test.each([
+    ["if it has files to itself", "2", "0\t4\n", "1\t2\n"],
+    ["but not from files that it shares", "501", "0\t2\n", "1\t2\n"],
+  ])("%s", async (_, reducers, first, second) => {
+    const { run, output } = project(job);
+    await run("--workers", "1", "--split-size", "4", "--reducers", reducers);
+    expect(output()).toMatchObject({ "part-r-00000": first, "part-r-00001": second });
+  });
+});
+
 test("-o - prints the result alone: what a job logs goes to standard error", async () => {
   const job = jobWith("map(line, emit, ctx) { console.log('noise'); emit(line, ctx.params.to); },");
   const { stdout, stderr } = await ended(project(job).start("job.ts", "in/a.*", "-o", "-", "--param", "to=x=y"));
