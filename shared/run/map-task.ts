@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import pMap from "p-map";
 import { MapOutput } from "../shuffle/map-output.ts";
 import type { Writer } from "../store/store.ts";
@@ -74,6 +75,8 @@ async function writeSegments(
           unfinished.add(writer);
         }
         await writer.write(chunk);
+        // Lets the uploads of earlier objects move on while the CPU is busy here.
+        await setImmediate();
       }
       if (writer) yield writer;
     }
