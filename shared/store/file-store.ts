@@ -1,8 +1,9 @@
-import fs, { type BigIntStats } from "node:fs";
+import fs from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { MB } from "../api/limits.ts";
 import { changedFile, lostStagedFile, missingFile, refusal } from "./errors.ts";
 import { Draft, isDraft, pruneFolders, rootOfDraft } from "./file-draft.ts";
+import { entryOf, statOf, versionOf, walk } from "./file-entries.ts";
 import { codeOf, ifPresent } from "./file-errors.ts";
 import { type Entry, type Range, type Requests, type Store, type Writer, writeAll } from "./store.ts";
 
@@ -115,40 +116,4 @@ function readChunk(file: number, path: string, { start, end, version }: Range): 
   const changed = version !== undefined && versionOf(fs.fstatSync(file, { bigint: true })) !== version;
   if (changed || bytesRead === 0) throw changedFile(path);
   return chunk.subarray(0, bytesRead);
-}
-
-/** Follows symbolic links, except back into a folder that the walk is inside. */
-function* walk(folder: string, inside: readonly string[]): Iterable<Entry> {
-  const own = statOf(folder);
-  if (!own?.isDirectory()) return;
-  const identity = `${own.dev}:${own.ino}`;
-  if (inside.includes(identity)) return;
-  for (const name of ifPresent(folder, () => fs.readdirSync(folder)) ?? []) {
-    const path = join(folder, name);
-    const stats = inspect(path);
-    if (stats?.isDirectory()) yield* walk(path, [...inside, identity]);
-    else if (stats?.isFile() || stats?.isSymbolicLink()) yield entryOf(path, stats);
-  }
-}
-
-/** A broken link is listed as itself, so that reading it fails aloud where skipping it would lose input in silence. */
-function inspect(path: string): BigIntStats | undefined {
-  try {
-    return fs.statSync(path, { bigint: true });
-  } catch {
-    return ifPresent(path, () => fs.lstatSync(path, { bigint: true }));
-  }
-}
-
-/** Looking costs far less than the error that opening a missing file makes. */
-function statOf(path: string): BigIntStats | undefined {
-  return ifPresent(path, () => fs.statSync(path, { bigint: true, throwIfNoEntry: false }));
-}
-
-function entryOf(path: string, stats: BigIntStats): Entry {
-  return { path, size: Number(stats.size), version: versionOf(stats) };
-}
-
-function versionOf({ size, mtimeNs, ino }: BigIntStats): string {
-  return [size, mtimeNs, ino].map((part) => part.toString(36)).join("-");
 }
