@@ -1,7 +1,5 @@
-import { pipeline } from "node:stream";
-import { createGunzip } from "node:zlib";
-import { RunError } from "../api/errors.ts";
 import { KB } from "../api/limits.ts";
+import { gunzip } from "./gunzip.ts";
 import { refuseByName, refuseBySignature, SIGNATURE_BYTES } from "./not-text.ts";
 import type { Piece, Source } from "./reader.ts";
 
@@ -45,17 +43,5 @@ async function* stored(source: Source, piece: Piece, from: number): AsyncGenerat
     const end = Math.min(piece.size, Math.max(start, piece.end) + overrun);
     yield* source.read(piece.path, { start, end, version: piece.version });
     start = end;
-  }
-}
-
-async function* gunzip(chunks: AsyncIterable<Buffer>, path: string): AsyncGenerator<Buffer> {
-  try {
-    // Errors of either end surface in the iteration, so the callback has nothing to do.
-    yield* pipeline(chunks, createGunzip({ chunkSize: 64 * KB }), () => {});
-  } catch (error) {
-    const { code, message } = error as NodeJS.ErrnoException;
-    if (!code?.startsWith("Z_")) throw error;
-    const remedy = "Copy it again, or drop .gz from its name if it is not compressed.";
-    throw new RunError(`${path} is cut short or is not gzip (${message}). ${remedy}`, { file: path }, error);
   }
 }
