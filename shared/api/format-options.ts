@@ -29,6 +29,7 @@ const OPTIONS: Record<"input" | "output", Partial<Record<Format["kind"], v.Objec
       dates: v.optional(v.picklist(["dmy", "mdy"])),
       ragged: flag,
       totals: v.optional(v.picklist(["skip", "keep"])),
+      emptyRows: v.optional(v.picklist(["skip", "keep"])),
     },
   },
   output: {

@@ -48,6 +48,8 @@ export interface CsvOptions<C = Columns> extends ReadOptions {
   readonly ragged?: boolean;
   /** What to do with rows such as `Total,,310`. @default one that ends a file is a bad record */
   readonly totals?: "skip" | "keep";
+  /** What to do with rows of empty cells, such as `,,`. Blank lines are always skipped. @default "skip" */
+  readonly emptyRows?: "skip" | "keep";
   /** Write `'` before a string that a spreadsheet would run as a formula. @default true */
   readonly escapeFormulas?: boolean;
 }

@@ -1,14 +1,15 @@
 import { RunError } from "../api/errors.ts";
 import type { CsvOptions } from "../api/formats.ts";
-import { LIMITS } from "../api/limits.ts";
+import { KB, LIMITS, MB } from "../api/limits.ts";
 import { type Column, listColumns } from "./cell-types.ts";
 import { findColumns, hasColumns } from "./column-names.ts";
+import { beginsWithProse, FIGURE, logDirectives, standsAboveTable } from "./csv-preamble.ts";
 import { CsvSyntax, isEmptyRow } from "./csv-syntax.ts";
 
 const DELIMITERS = [",", ";", "\t", "|"];
 const SKIP = "If the header is further down, set csv({ skip }) to the number of lines above it.";
-/** A number, a date or a time. */
-const FIGURE = /^[+-]?\d[\d\s.,:/TZ+-]*$/;
+/** A longer cell is no name of a column, and would be slow to compare as one. */
+const NAME_CHARACTERS = 64 * KB;
 
 export interface HeadLine {
   readonly text: string;
@@ -61,13 +62,32 @@ export function findLayout(head: readonly HeadLine[], options: CsvOptions, path:
     : options.decimal === ","
       ? [";", ...DELIMITERS.filter((d) => d !== ";")]
       : DELIMITERS;
-  const readings = delimiters.map((delimiter) => read(lines, new CsvSyntax(delimiter), wanted, options));
-  if (readings.some(({ rows }) => rows.length === 0)) return undefined;
+  const tried = delimiters.map((delimiter) => read(lines, new CsvSyntax(delimiter), wanted, options));
+  const readings = tried.filter(({ rows }) => rows.length > 0);
+  if (readings.length < (options.header === false ? 1 : tried.length)) return undefined;
   const [best, second] = readings.sort(byMerit) as [Reading, Reading?];
   const { cells, first, last } = best.rows[0]!;
   const fail = (fault: string): never => {
     throw new RunError(`${path}, byte ${first.offset}: ${fault}`, { file: path, offset: first.offset });
   };
+  const directives = logDirectives(lines);
+  const located = options.header !== false && wanted && isNamed(cells, wanted);
+  if (directives > 0 && !located && (options.skip === undefined || cells.length === 1)) {
+    const skip = (options.skip ?? 0) + directives;
+    fail(
+      "the file begins with a log's # lines, which are neither a header nor rows. " +
+        `Set csv({ skip: ${skip}, header: false, columns, delimiter }), with the columns that its #Fields line names.`,
+    );
+  }
+  if (options.skip === undefined && !wanted) {
+    const aboveTable = cells.length === 1 && readings.some((other) => other !== best && standsAboveTable(other.rows));
+    if (aboveTable || (options.header !== false && beginsWithProse(best.rows, best.syntax.delimiter))) {
+      fail(
+        "the first line looks like a comment or a title. Set csv({ skip }) to the number of such lines, " +
+          "and header: false if no header follows them. If it is part of the table, set skip: 0.",
+      );
+    }
+  }
   if (second && cells.length > 1 && byMerit(best, second) === 0) {
     const [one, other] = [best, second].map(({ syntax }) => JSON.stringify(syntax.delimiter));
     fail(`the delimiter could be ${one} or ${other}. Set csv({ delimiter }).`);
@@ -77,7 +97,7 @@ export function findLayout(head: readonly HeadLine[], options: CsvOptions, path:
   if (options.header === false) {
     const columns = wanted ?? cells.map((_, at) => ({ name: `column${at + 1}` }));
     const positions = [...columns.keys()];
-    return { syntax, dataStart: first.offset, header: [], width: columns.length, columns, positions };
+    return { syntax, dataStart: lines[0]!.offset, header: [], width: columns.length, columns, positions };
   }
   if (first.problem ?? last.problem) fail((first.problem ?? last.problem)!);
   if (cells.length === 0) fail(`the header's quotes are malformed. ${SKIP}`);
@@ -107,8 +127,10 @@ function read(
   wanted: Column[] | undefined,
   options: CsvOptions,
 ): Reading {
-  const all = rowsOf(lines, syntax);
-  const named = (row: Row): boolean => options.header !== false && !!wanted && hasColumns(row.cells, wanted);
+  let all = rowsOf(lines, syntax, false);
+  // With no header to find, rows of empty cells alone show the layout.
+  if (all.length === 0 && options.header === false) all = rowsOf(lines, syntax, true);
+  const named = (row: Row): boolean => options.header !== false && !!wanted && isNamed(row.cells, wanted);
   const search = options.skip === undefined && options.header !== false;
   const likely = search ? belowTitle(all) : 0;
   // A title may itself be a wanted name, so the names alone do not decide.
@@ -122,12 +144,19 @@ function read(
   return { syntax, rows, merit: [Number(fits), agreeing, -header.first.offset, width] };
 }
 
+function isNamed(cells: readonly string[], wanted: Column[]): boolean {
+  return hasColumns(
+    cells.filter((cell) => cell.length <= NAME_CHARACTERS),
+    wanted,
+  );
+}
+
 function byMerit(a: Reading, b: Reading): number {
   return b.merit.map((merit, at) => merit - a.merit[at]!).find((difference) => difference !== 0) ?? 0;
 }
 
 /** A row with malformed quotes has no cells. */
-function rowsOf(lines: readonly HeadLine[], syntax: CsvSyntax): Row[] {
+function rowsOf(lines: readonly HeadLine[], syntax: CsvSyntax, withEmptyCells: boolean): Row[] {
   const rows: Row[] = [];
   let afterEmptyRow = false;
   for (let at = 0; at < lines.length; at++) {
@@ -139,7 +168,7 @@ function rowsOf(lines: readonly HeadLine[], syntax: CsvSyntax): Row[] {
       open = syntax.endsInQuotes(line, true);
     }
     const cells = syntax.cells(text)?.map((cell) => cell.trim());
-    const empty = cells !== undefined && isEmptyRow(cells, text);
+    const empty = cells !== undefined && isEmptyRow(cells, text) && !(withEmptyCells && cells.length > 1);
     if (!empty) rows.push({ cells: cells ?? [], first, last: lines[at]!, afterEmptyRow });
     afterEmptyRow = empty;
   }
@@ -169,7 +198,10 @@ function areNames(cells: readonly string[]): boolean {
 
 /** Whether the header is written `a, b, c`. */
 function isSpaced({ syntax: { delimiter }, rows }: Reading): boolean {
-  const [, ...rest] = rows[0]!.first.text.replace(/"[^"]*"/g, "_").split(delimiter);
+  const [, ...rest] = rows[0]!.first.text
+    .slice(0, MB)
+    .replace(/"[^"]*"?/g, "_")
+    .split(delimiter);
   return delimiter !== " " && rest.length > 0 && rest.every((cell) => cell.startsWith(" "));
 }
 

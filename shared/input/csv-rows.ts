@@ -6,7 +6,7 @@ import type { Layout } from "./csv-header.ts";
 import { HEADER_PROBLEM, isTotals, repeatsHeader, TOTALS_PROBLEM } from "./csv-strays.ts";
 import { isEmptyRow } from "./csv-syntax.ts";
 import type { Lines } from "./lines.ts";
-import type { Piece, Records } from "./reader.ts";
+import type { Piece, Records, Tally } from "./reader.ts";
 
 const QUOTING = 'A cell that begins with a quote ends with one, and a quote inside it is doubled ("").';
 
@@ -36,6 +36,8 @@ export class CsvRows implements Records {
   private readonly path: string;
   private readonly ragged: boolean;
   private readonly totals: CsvOptions["totals"];
+  private readonly keepsEmptyRows: boolean;
+  private readonly tally: Tally;
   private readonly parsers: CellType[];
   private readonly blank: Record<string, unknown>;
   private inHeader = true;
@@ -47,11 +49,13 @@ export class CsvRows implements Records {
   /** Set when the record did not begin on the current line. */
   private earlierOffset: number | undefined;
 
-  constructor(layout: Layout, piece: Piece, options: CsvOptions) {
+  constructor(layout: Layout, piece: Piece, options: CsvOptions, tally: Tally) {
     this.layout = layout;
     this.path = piece.path;
     this.ragged = options.ragged ?? false;
     this.totals = options.totals;
+    this.keepsEmptyRows = options.emptyRows === "keep";
+    this.tally = tally;
     const { delimiter } = layout.syntax;
     this.parsers = layout.columns.map((column) => cellParser(column, { ...options, delimiter }));
     this.blank = blankRecord(layout.columns);
@@ -99,12 +103,22 @@ export class CsvRows implements Records {
     return badRecord(text.slice(0, -1), `a quote is never closed. ${QUOTING}`, offset);
   }
 
-  /** Makes the doubtful row the current record, unless the line below it is empty. */
-  private settle({ record, problem, offset, size }: DoubtfulRow, line: string): boolean {
+  /** Makes the doubtful row the current record, unless the line below it is dropped. */
+  private settle({ text, record, problem, offset, size }: DoubtfulRow, line: string): boolean {
     const cells = this.layout.syntax.cells(line);
-    if (cells && isEmptyRow(cells, line)) return false;
-    Object.assign(this, { record, problem, earlierOffset: offset, size, doubtful: undefined, lineWaits: true });
+    const empty = cells !== undefined && isEmptyRow(cells, line);
+    if (empty && this.drops(cells, !this.pastEnd)) return false;
+    // An empty row that is kept cannot wait its turn, and is no sign that the totals are data.
+    const settled = empty ? { record: text, problem: TOTALS_PROBLEM } : { record, problem };
+    Object.assign(this, settled, { earlierOffset: offset, size, doubtful: undefined, lineWaits: true });
     return true;
+  }
+
+  /** Whether an empty row is left out. It is counted by the piece that it begins in. */
+  private drops(cells: readonly string[], own: boolean): boolean {
+    if (cells.length === 1) return true;
+    if (own && !this.keepsEmptyRows) this.tally.emptyRows++;
+    return !this.keepsEmptyRows;
   }
 
   private hold(text: string): void {
@@ -124,10 +138,10 @@ export class CsvRows implements Records {
     return new RunError(message, { file: this.path, offset });
   }
 
-  /** Makes the row the current record, unless it is empty or may be totals. */
+  /** Makes the row the current record, unless it is dropped or may be totals. */
   private take(row: string, damage: string | undefined): boolean {
     const cells = this.layout.syntax.cells(row);
-    if (cells && isEmptyRow(cells, row)) return false;
+    if (cells && isEmptyRow(cells, row) && this.drops(cells, true)) return false;
     this.size = row.length + 1;
     this.record = row;
     this.problem = damage ?? (cells ? this.convert(cells) : `the row's quotes are malformed. ${QUOTING}`);

@@ -1,7 +1,8 @@
-import Papa from "papaparse";
-import { LIMITS } from "../api/limits.ts";
+import { KB, LIMITS } from "../api/limits.ts";
 
 const DOUBLED_QUOTE = /""/g;
+/** A replacement takes memory for every match, so a long cell is unquoted a part at a time. */
+const UNQUOTE_CHARACTERS = 64 * KB;
 
 /**
  * Quoting, for one delimiter. A quote opens a cell only at the cell's start, so `5" disk` is plain text, and counting
@@ -9,17 +10,12 @@ const DOUBLED_QUOTE = /""/g;
  */
 export class CsvSyntax {
   readonly delimiter: string;
-  private readonly parser: Papa.Parser;
   private readonly spaced: boolean;
-  private readonly padding: RegExp;
 
   /** In a `spaced` file a space follows each delimiter, and is no part of the cell. */
   constructor(delimiter: string, spaced: boolean = false) {
     this.spaced = spaced;
     this.delimiter = delimiter;
-    this.parser = new Papa.Parser({ delimiter, newline: "\n", fastMode: false });
-    const escaped = `\\u${delimiter.charCodeAt(0).toString(16).padStart(4, "0")}`;
-    this.padding = new RegExp(`(^|${escaped}) *("[^"]*(?:""[^"]*)*")${spaced ? `|(${escaped}) +` : "()"}`, "g");
   }
 
   /** Whether a quoted cell is open at the end of a line, given whether one was at its start. */
@@ -35,13 +31,26 @@ export class CsvSyntax {
 
   /** The cells of one whole row, or undefined if its quotes are malformed. Cutting may stop once they are too many. */
   cells(row: string): string[] | undefined {
-    const simple = this.simpleCells(row);
-    if (simple) return simple;
-    // The parser would keep the quotes of `a, "b"` as text.
-    const padded = this.spaced || (this.delimiter !== " " && row.includes(' "'));
-    const tight = padded ? row.replace(this.padding, "$1$2$3") : row;
-    const { data, errors } = this.parser.parse(`${tight}\n`, 0, true) as Papa.ParseResult<string[]>;
-    return errors.length === 0 && data.length === 1 ? data[0] : undefined;
+    const { delimiter } = this;
+    const cells: string[] = [];
+    for (let start = 0, end = 0; start <= row.length && cells.length <= LIMITS.csvColumns; start = end + 1) {
+      let quote = start;
+      if (delimiter !== " ") while (row[quote] === " ") quote++;
+      if (row[quote] !== '"') {
+        end = row.indexOf(delimiter, start);
+        if (end < 0) end = row.length;
+        cells.push(row.slice(this.spaced && start > 0 ? quote : start, end));
+        continue;
+      }
+      const first = row.indexOf('"', quote + 1) + 1;
+      for (end = first; end > 0 && row[end] === '"'; ) end = row.indexOf('"', end + 1) + 1;
+      if (end === 0) return undefined;
+      const cell = row.slice(quote + 1, end - 1);
+      const doubled = end !== first;
+      for (; end < row.length && row[end] !== delimiter; end++) if (row[end]!.trim() !== "") return undefined;
+      cells.push(doubled ? unquoted(cell) : cell);
+    }
+    return cells;
   }
 
   private startsCell(line: string, quote: number): boolean {
@@ -49,29 +58,19 @@ export class CsvSyntax {
     while (before >= 0 && line[before] === " " && this.delimiter !== " ") before--;
     return before < 0 || line[before] === this.delimiter;
   }
+}
 
-  /** Most rows have quotes only where RFC 4180 puts them, and cost less to cut than the parser does to start. */
-  private simpleCells(row: string): string[] | undefined {
-    const cells: string[] = [];
-    let quote = row.indexOf('"');
-    for (let start = 0, end = 0; start <= row.length && cells.length <= LIMITS.csvColumns; start = end + 1) {
-      if (this.spaced && start > 0) while (row[start] === " ") start++;
-      if (quote === start) {
-        const first = row.indexOf('"', start + 1) + 1;
-        for (end = first; end > 0 && row[end] === '"'; ) end = row.indexOf('"', end + 1) + 1;
-        if (end === 0 || (end < row.length && row[end] !== this.delimiter)) return undefined;
-        const cell = row.slice(start + 1, end - 1);
-        cells.push(end === first ? cell : cell.replace(DOUBLED_QUOTE, '"'));
-        quote = row.indexOf('"', end);
-      } else {
-        end = row.indexOf(this.delimiter, start);
-        if (end < 0) end = row.length;
-        if (quote >= 0 && quote < end) return undefined;
-        cells.push(row.slice(start, end));
-      }
-    }
-    return cells;
+/** Takes the inside of a quoted cell, where every quote is doubled. */
+function unquoted(cell: string): string {
+  if (cell.length <= UNQUOTE_CHARACTERS) return cell.replace(DOUBLED_QUOTE, '"');
+  const parts: string[] = [];
+  for (let start = 0; start < cell.length; ) {
+    const texts = cell.slice(start, start + UNQUOTE_CHARACTERS).split('""');
+    parts.push(texts.join('"'));
+    // A quote that is left over at the end is the first of a pair, and stands for both.
+    start += UNQUOTE_CHARACTERS + Number(texts.at(-1)!.endsWith('"'));
   }
+  return parts.join("");
 }
 
 /** A blank line, or a spreadsheet's empty row. A lone `""` is not: it is how one empty cell is written. */

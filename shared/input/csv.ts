@@ -6,7 +6,7 @@ import { CsvRows } from "./csv-rows.ts";
 import { isGzip } from "./file-bytes.ts";
 import { isWhole, type LineBlock, lineBlocks } from "./line-blocks.ts";
 import { LineDecoder } from "./lines.ts";
-import type { Piece, Reader, Records, Source } from "./reader.ts";
+import type { Piece, Reader, Records, Source, Tally } from "./reader.ts";
 
 /** Every piece of a file judges its layout from these same lines, so all agree. */
 const HEAD_BYTES = 64 * KB;
@@ -28,10 +28,10 @@ export class CsvReader implements Reader {
     return !isGzip(path);
   }
 
-  async *read(source: Source, piece: Piece): AsyncGenerator<Records> {
+  async *read(source: Source, piece: Piece, tally: Tally = { emptyRows: 0 }): AsyncGenerator<Records> {
     let rows: CsvRows | undefined;
     for await (const [layout, block] of this.blocks(source, piece)) {
-      rows ??= new CsvRows(layout, piece, this.options);
+      rows ??= new CsvRows(layout, piece, this.options, tally);
       yield* this.batch(rows, block);
     }
     if (!rows) return;
@@ -75,6 +75,9 @@ export class CsvReader implements Reader {
       ? own
       : lineBlocks(source, { ...piece, start: 0, end: Math.min(piece.size, HEAD_BYTES) }, encoding);
     try {
+      const first = top === own ? undefined : await own.next();
+      // No line begins in this piece, so it needs no layout.
+      if (first?.done) return;
       const head: LineBlock[] = [];
       for (let next = await top.next(); !next.done; next = await top.next()) {
         head.push(next.value);
@@ -89,7 +92,10 @@ export class CsvReader implements Reader {
         const fault = `has no header in its first ${HEAD_LINES} lines or ${HEAD_BYTES / KB} KB`;
         throw new RunError(`${piece.path} ${fault}. Remove the empty rows at its top.`, { file: piece.path });
       }
-      if (top === own) for (const block of head) yield [layout, block];
+      // The head may hold a very long row, which is let go as soon as it can be.
+      lines.length = 0;
+      if (first) head.splice(0, head.length, first.value);
+      while (head.length > 0) yield [layout, head.shift()!];
       for await (const block of own) yield [layout, block];
     } finally {
       await own.return(undefined);

@@ -24,8 +24,11 @@ export async function* lineBlocks(source: Source, piece: Piece, encoding: string
   const end = isWhole(piece) ? Number.POSITIVE_INFINITY : ends.align(piece.end);
   const from = Math.max(0, start - ends.width);
   let foreign = start > 0;
+  const chunks = fileBytes(source, piece, from, encoding);
+  // A piece that lies inside one long line has no need to find its end.
+  const firstLineBytes = foreign ? end - from + 2 * ends.width : Number.POSITIVE_INFINITY;
 
-  for await (let { bytes, offset } of wholeLines(fileBytes(source, piece, from, encoding), from, ends, piece.path)) {
+  for await (let { bytes, offset } of wholeLines(chunks, from, firstLineBytes, ends, piece.path)) {
     const first = foreign ? ends.after(bytes, 0) : offset === 0 ? ends.byteOrderMark(bytes) : 0;
     foreign = false;
     if (offset + first >= end && (offset > 0 || start > 0)) return;
@@ -40,9 +43,11 @@ export function isWhole(piece: Piece): boolean {
   return piece.start === 0 && piece.end === piece.size;
 }
 
+/** Gives nothing if the first line is longer than `firstLineBytes`. */
 async function* wholeLines(
   chunks: AsyncIterable<Buffer>,
   from: number,
+  firstLineBytes: number,
   ends: LineEnds,
   path: string,
 ): AsyncGenerator<LineBlock> {
@@ -66,6 +71,9 @@ async function* wholeLines(
       if (cut > 0) continue;
       held.push(slice);
       heldBytes += slice.length;
+      // UTF-16 chunks that end inside a character can hide a lone CR from `lastCut`, so the held bytes are searched once.
+      const justPast = offset === from && heldBytes > firstLineBytes && heldBytes - slice.length <= firstLineBytes;
+      if (justPast && ends.find(Buffer.concat(held), 0) === heldBytes) return;
       if (heldBytes > LIMITS.lineBytes) {
         throw new RunError(
           `${path}, byte ${offset}: a line is longer than the limit of ${LIMITS.lineBytes / MB} MB. ` +

@@ -23,13 +23,22 @@ export interface Records {
   readonly size: number;
 }
 
+/** What a reader drops that a user should hear of. */
+export interface Tally {
+  /** Rows of empty cells. Blank lines do not count. */
+  emptyRows: number;
+}
+
 /** One input format. Whatever the cuts, the pieces of a file together give each record once, in order. */
 export interface Reader {
   /** What `Records.offset` counts. */
   readonly unit: "byte" | "row";
   splittable(path: string): boolean;
-  /** Throws `RunError` for a fault of the whole file, such as a missing column. */
-  read(source: Source, piece: Piece): AsyncIterable<Records>;
+  /**
+   * Throws `RunError` for a fault of the whole file, such as a missing column. Once the piece has been read to its end,
+   * `tally` has grown by what was dropped from it.
+   */
+  read(source: Source, piece: Piece, tally?: Tally): AsyncIterable<Records>;
   /**
    * For formats where a piece cannot tell alone where its first record begins: for each `state` that may hold at the
    * piece's start, the one that then holds at its end. All pieces are scanned in parallel before any is mapped.

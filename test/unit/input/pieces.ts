@@ -1,5 +1,5 @@
 import type { Format } from "../../../shared/api/formats.ts";
-import type { Piece, Source } from "../../../shared/input/reader.ts";
+import type { Piece, Source, Tally } from "../../../shared/input/reader.ts";
 import { readerFor } from "../../../shared/input/readers.ts";
 
 export interface Read {
@@ -13,6 +13,7 @@ interface Cuts {
   readonly path?: string;
   readonly splitSize?: number;
   readonly readSize?: number;
+  readonly tally?: Tally;
   readonly onRead?: (start: number, end: number) => void;
 }
 
@@ -33,7 +34,7 @@ export async function readPieces(format: Format, content: string | Uint8Array, c
   for (let start = 0, state = 0; start === 0 || start < data.length; start += step) {
     const piece: Piece = { path, size: data.length, version: "1", start, end: Math.min(data.length, start + step) };
     const reads: Read[] = [];
-    for await (const batch of reader.read(source, { ...piece, state })) {
+    for await (const batch of reader.read(source, { ...piece, state }, cuts.tally)) {
       while (batch.next())
         reads.push({ record: batch.record, problem: batch.problem, offset: batch.offset, size: batch.size });
     }
