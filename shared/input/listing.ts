@@ -1,69 +1,98 @@
 import { resolve } from "node:path";
 import { RunError, UsageError } from "../api/errors.ts";
 import { LIMITS } from "../api/limits.ts";
-import { type Entry, isLocalFile, type Store } from "../store/store.ts";
+import { realPath } from "../store/scoped-walk.ts";
+import { type Entry, isLocalFile, type ListedEntry, type Scope, type Store } from "../store/store.ts";
+import { cutGlob, Glob, isGlob } from "./glob.ts";
+import { belowMatch, type Selection, scopeOf } from "./selection.ts";
+import { Tables } from "./tables/tables.ts";
 
-export interface FoundFile extends Entry {
-  /** The path below the folder that was named, or the file's own name. */
+export interface FoundFile extends ListedEntry {
+  /** The path below the folder that was named, or below a glob's plain folders, or the file's own name. */
   readonly relative: string;
+  /** The path below the folder that a glob matched, or the name of the file that it matched. */
+  readonly belowMatch?: string;
+  /** Set if the file was given by its own name. */
+  readonly named?: true;
 }
 
-const HIDDEN = /(^|\/)[_.]/;
-const GLOB = /[*?[{]/;
+/** The S3 console marks a folder with a key that ends in a slash, and Hadoop with an empty `name_$folder$`. */
+function marksFolder({ path, size }: Entry): boolean {
+  return path.endsWith("/") || (size === 0 && path.endsWith("_$folder$"));
+}
 
-/** The files that a file name, folder or glob stands for, by name. A name that exists is never taken as a glob. */
-export async function listInput(store: Store, given: string): Promise<FoundFile[]> {
+/**
+ * The files that a file name, folder or glob stands for, each once, by name. A name that exists is never taken as a
+ * glob. The inputs of one run share `tables`, so that each table's log is read once.
+ */
+export async function listInput(store: Store, given: string, tables: Tables = new Tables(store)): Promise<FoundFile[]> {
   const path = isLocalFile(given) ? resolve(given) : given;
-  let files = await fileOrFolder(store, path);
-  if (files.length === 0 && GLOB.test(given)) {
-    files = await (isLocalFile(path) ? localMatches(store, given) : remoteMatches(store, path));
+  const folder = path.replace(/\/+$/, "");
+  let file: Entry | undefined;
+  let denied: RunError | undefined;
+  try {
+    if (!/^\w+:\/\/[^/]*$|\/$/.test(path)) file = await store.stat(path);
+  } catch (error) {
+    // A grant of `logs/*` does not cover the key `logs`, so S3 refuses to say whether that is a file.
+    if (!(error instanceof RunError)) throw error;
+    denied = error;
   }
+  if (file) {
+    const real = isLocalFile(path) ? realPath(path) : undefined;
+    return [{ ...file, real, relative: path.slice(path.lastIndexOf("/") + 1), named: true }];
+  }
+  let files = await select(store, { folder, glob: Glob.ANYTHING, prefix: "" }, tables);
+  if (files.length === 0 && isGlob(given)) {
+    const selection = await globSelection(store, folder, plainLength(given, folder));
+    if (selection) files = await select(store, selection, tables);
+  }
+  if (files.length === 0 && denied) throw denied;
   return files.sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
-async function fileOrFolder(store: Store, path: string): Promise<FoundFile[]> {
-  const inFolder = (): Promise<FoundFile[]> => below(store, path.replace(/\/+$/, ""), () => true);
-  if (/^\w+:\/\/[^/]*$|\/$/.test(path)) return inFolder();
-  let file: Entry | undefined;
-  try {
-    file = await store.stat(path);
-  } catch (error) {
-    // A grant of `logs/*` does not cover the key `logs`, so S3 refuses to say whether that is a file.
-    const files = error instanceof RunError ? await inFolder() : [];
-    if (files.length === 0) throw error;
-    return files;
-  }
-  return file ? [{ ...file, relative: path.slice(path.lastIndexOf("/") + 1) }] : inFolder();
+/** How much of a path cannot be a pattern: the bucket, or what it has in common with the working folder. */
+function plainLength(given: string, path: string): number {
+  if (!isLocalFile(path)) return /^\w+:\/\/[^/]*/.exec(path)![0].length;
+  const start = resolve(/^(?:\/|(?:\.\.?\/+)*)/.exec(given)![0]);
+  return path.startsWith(start) ? start.length : 0;
 }
 
-async function below(store: Store, folder: string, wanted: (relative: string) => boolean): Promise<FoundFile[]> {
-  const files: FoundFile[] = [];
-  for await (const entry of store.list(folder)) {
-    const relative = entry.path.slice(folder.length + 1);
-    // The S3 console marks a folder with an empty object whose key ends in a slash.
-    if (HIDDEN.test(relative) || entry.path.endsWith("/") || !wanted(relative)) continue;
-    if (files.push({ path: entry.path, size: entry.size, version: entry.version, relative }) > LIMITS.inputFiles)
-      throw tooManyFiles();
+/** A folder whose name only looks like a pattern, such as `in [old]`, is taken as it is written if it exists. */
+async function globSelection(store: Store, glob: string, plain: number): Promise<Selection | undefined> {
+  if (!isGlob(glob.slice(plain))) return undefined;
+  const { folder, pattern, prefix } = cutGlob(glob, plain);
+  const literal = `${folder}/${pattern.split("/", 1)[0]}`;
+  if (literal !== glob && !pattern.startsWith("*") && (await holdsFiles(store, literal))) {
+    return globSelection(store, glob, literal.length);
   }
-  return files;
+  return { folder, prefix, glob: await Glob.compile(pattern) };
 }
 
-async function localMatches(store: Store, pattern: string): Promise<FoundFile[]> {
-  const { glob } = await import("tinyglobby");
-  const { base } = (await import("picomatch")).default.scan(pattern);
-  const matches = await glob(pattern, { absolute: true, onlyFiles: false, expandDirectories: false });
-  const found: FoundFile[][] = [];
-  for (const match of matches) {
-    if (!HIDDEN.test(match.slice(resolve(base).length))) found.push(await fileOrFolder(store, match));
-  }
-  return found.flat();
+async function holdsFiles(store: Store, folder: string): Promise<boolean> {
+  const everything: Scope = { prefix: "", takes: () => true, into: () => ({ ...everything, key: "" }) };
+  for await (const _ of store.list(folder, everything)) return true;
+  return false;
 }
 
-async function remoteMatches(store: Store, url: string): Promise<FoundFile[]> {
-  const { default: picomatch } = await import("picomatch");
-  const folder = url.slice(0, url.lastIndexOf("/", url.search(GLOB)));
-  const pattern = url.slice(folder.length + 1);
-  return below(store, folder, picomatch([pattern, `${pattern}/**`]));
+async function select(store: Store, selection: Selection, tables: Tables): Promise<FoundFile[]> {
+  const { folder, glob, prefix } = selection;
+  const listed: ListedEntry[] = [];
+  for await (const entry of store.list(folder, scopeOf(glob, prefix))) {
+    tables.notice(entry.path);
+    if (marksFolder(entry) || belowMatch(selection, entry.path) === undefined) continue;
+    if (listed.push(entry) > LIMITS.inputFiles) throw tooManyFiles();
+  }
+  return distinct(await tables.liveFiles(listed, selection)).map(({ path, size, version, real }) => {
+    const relative = path.slice(folder.length + 1);
+    return { path, size, version, real, relative, belowMatch: glob.matched ? relative : belowMatch(selection, path) };
+  });
+}
+
+/** Of the names that links give one file, the first stays. */
+function distinct(files: ListedEntry[]): ListedEntry[] {
+  if (!files.some(({ real }) => real)) return files;
+  const seen = new Set<string>();
+  return files.filter(({ path, real = path }) => seen.size < seen.add(real).size);
 }
 
 export function tooManyFiles(): UsageError {

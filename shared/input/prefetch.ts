@@ -1,5 +1,5 @@
 import { MB } from "../api/limits.ts";
-import { type Range, readAll } from "../store/store.ts";
+import { isLocalFile, type Range, readAll } from "../store/store.ts";
 import type { Piece, Source } from "./reader.ts";
 
 const FILES_AHEAD = 16;
@@ -16,7 +16,8 @@ export function* prefetched<P extends Piece>(store: Source, pieces: readonly P[]
 }
 
 function open(store: Source, { path, size, version, start, end }: Piece): Source {
-  if (size > SMALL_FILE_BYTES || end - start < size || size === 0) return store;
+  // A local file has no latency to hide, and each one that is read ahead would hold a descriptor.
+  if (isLocalFile(path) || size > SMALL_FILE_BYTES || end - start < size || size === 0) return store;
   const whole = readAll(store.read(path, { start: 0, end: size, version }));
   // A failure is reported when the file's turn comes, if it does.
   whole.catch(() => {});

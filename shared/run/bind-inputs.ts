@@ -2,6 +2,7 @@ import { UsageError } from "../api/errors.ts";
 import { LIMITS } from "../api/limits.ts";
 import { type FoundFile, listInput, tooManyFiles } from "../input/listing.ts";
 import type { InputFile } from "../input/splits.ts";
+import { Tables } from "../input/tables/tables.ts";
 import type { Store } from "../store/store.ts";
 
 /**
@@ -11,21 +12,25 @@ import type { Store } from "../store/store.ts";
 export async function bindInputs(store: Store, inputs: readonly string[], names: string[]): Promise<InputFile[]> {
   const files: InputFile[] = [];
   const seen = new Map(names.map((name) => [name, new Set<string>()]));
+  const tables = new Tables(store);
+  const named: FoundFile[] = [];
   for (const given of inputs) {
     // A folder such as day=2026-01-31 is a path, unless the job has an input of that name.
     const bound = names.find((name) => name && given.startsWith(`${name}=`));
-    const found = await listInput(store, bound ? given.slice(bound.length + 1) : given);
+    const found = await listInput(store, bound ? given.slice(bound.length + 1) : given, tables);
     if (found.length === 0) throw nothingAt(given, bound, names);
     for (const file of found) {
       const input = bound ?? nameOf(file, given, names);
-      // A file that two inputs both reach, such as a folder and a glob, is read once.
+      // A file that two inputs both reach, such as a folder and a glob or a link, is read once.
       const paths = seen.get(input) as Set<string>;
-      if (paths.has(file.path)) continue;
-      paths.add(file.path);
+      if (paths.has(file.real ?? file.path)) continue;
+      paths.add(file.real ?? file.path);
+      if (file.named) named.push(file);
       files.push({ path: file.path, size: file.size, version: file.version, input });
     }
     if (files.length > LIMITS.inputFiles) throw tooManyFiles();
   }
+  await tables.checkNamed(named);
   const unbound = names.find((name) => seen.get(name)?.size === 0);
   if (unbound === "") throw new UsageError("Only side inputs were given. Give the job's main input too.");
   if (unbound) throw new UsageError(`The job's input "${unbound}" has no files. ${howToBind(unbound)}`);
@@ -39,7 +44,11 @@ function nameOf(file: FoundFile, given: string, names: string[]): string {
     return names.find((name) => name === stem) ?? names.find((name) => name.toLowerCase() === stem.toLowerCase());
   };
   const folder = given.split("/").findLast(Boolean) ?? "";
-  const name = match(file.relative) || match(folder) || names.find((candidate) => candidate === "");
+  const name =
+    match(file.relative) ||
+    match(file.belowMatch ?? "") ||
+    match(folder) ||
+    names.find((candidate) => candidate === "");
   if (name !== undefined) return name;
   throw new UsageError(
     `${file.path} belongs to none of the job's inputs (${names.join(", ")}). ${howToBind(names[0] as string)}`,
@@ -56,6 +65,6 @@ function nothingAt(given: string, bound: string | undefined, names: string[]): U
   const known = names.filter(Boolean).join(", ");
   const hint = name
     ? `The job has no input named "${name}" either; it has ${known || "no named inputs"}.`
-    : "Check the path. Below a folder, names that begin with _ or . are skipped.";
+    : "Check the path. Below a folder, names that begin with _ or . are skipped, as are files that a table's log does not list.";
   return new UsageError(`There are no input files at ${given}. ${hint}`);
 }

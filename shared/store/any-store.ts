@@ -1,6 +1,6 @@
 import { UsageError } from "../api/errors.ts";
 import { FileStore } from "./file-store.ts";
-import { type Entry, isLocalFile, type Range, type Requests, type Store, type Writer } from "./store.ts";
+import { type Entry, isLocalFile, type Range, type Requests, type Scope, type Store, type Writer } from "./store.ts";
 
 /** Local files and `s3://` URLs alike. The AWS SDK is slow to load, so it waits for the first URL. */
 export class AnyStore implements Store {
@@ -16,8 +16,8 @@ export class AnyStore implements Store {
     return (await this.#storeOf(path)).stat(path);
   }
 
-  async *list(folder: string): AsyncIterable<Entry> {
-    yield* (await this.#storeOf(folder)).list(folder);
+  async *list(folder: string, scope?: Scope): AsyncIterable<Entry> {
+    yield* (await this.#storeOf(folder)).list(folder, scope);
   }
 
   async get(path: string): Promise<Buffer | undefined> {

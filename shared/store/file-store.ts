@@ -5,7 +5,8 @@ import { changedFile, lostStagedFile, missingFile, refusal } from "./errors.ts";
 import { Draft, isDraft, pruneFolders, rootOfDraft } from "./file-draft.ts";
 import { entryOf, statOf, versionOf, walk } from "./file-entries.ts";
 import { codeOf, ifPresent } from "./file-errors.ts";
-import { type Entry, type Range, type Requests, type Store, type Writer, writeAll } from "./store.ts";
+import { walkScope } from "./scoped-walk.ts";
+import { type Entry, type Range, type Requests, type Scope, type Store, type Writer, writeAll } from "./store.ts";
 
 const CHUNK_BYTES = MB;
 
@@ -23,8 +24,8 @@ export class FileStore implements Store {
     throw refusal(path, "a pipe or a device cannot be read in splits. Save its content to a file first.", undefined);
   }
 
-  async *list(folder: string): AsyncIterable<Entry> {
-    for (const entry of walk(folder, [])) if (!isDraft(entry.path)) yield entry;
+  async *list(folder: string, scope?: Scope): AsyncIterable<Entry> {
+    for (const entry of scope ? walkScope(folder, scope) : walk(folder, [])) if (!isDraft(entry.path)) yield entry;
   }
 
   async get(path: string): Promise<Buffer | undefined> {

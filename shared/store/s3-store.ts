@@ -12,7 +12,7 @@ import { explainS3Error, unlessMissing } from "./s3-errors.ts";
 import { backOff, createS3Client, listedKey, locate, S3Link } from "./s3-link.ts";
 import { DEFAULT_UPLOAD_MEMORY } from "./s3-parts.ts";
 import { abortUpload, completeUpload, putObject, putObjectIf, Upload } from "./s3-upload.ts";
-import type { Entry, Range, Requests, Store, Writer } from "./store.ts";
+import type { Entry, Range, Requests, Scope, Store, Writer } from "./store.ts";
 
 const KEYS_PER_DELETE = 1000;
 
@@ -43,8 +43,8 @@ export class S3Store implements Store {
     return head && { path, size: head.ContentLength!, version: versionOf(head.ETag) };
   }
 
-  async *list(folder: string): AsyncIterable<Entry> {
-    const { Bucket, Key: Prefix } = locate(`${folder}/`);
+  async *list(folder: string, scope?: Scope): AsyncIterable<Entry> {
+    const { Bucket, Key: Prefix } = locate(`${folder}/${scope?.prefix ?? ""}`);
     let ContinuationToken: string | undefined;
     do {
       // XML cannot carry every character that a key may hold.

@@ -10,7 +10,7 @@ export interface Store {
   readonly requests: Requests;
   stat(path: string): Promise<Entry | undefined>;
   /** Every file below a folder, at any depth and in any order. A missing folder is empty. Staged files are unseen. */
-  list(folder: string): AsyncIterable<Entry>;
+  list(folder: string, scope?: Scope): AsyncIterable<ListedEntry>;
   /** A whole small file, or undefined if there is none. */
   get(path: string): Promise<Buffer | undefined>;
   /** The bytes of a range that lies inside the file. The caller owns each chunk, and may stop at any point. */
@@ -38,6 +38,26 @@ export interface Entry {
   readonly size: number;
   /** Changes whenever the content does. The same from `stat` and `list`. */
   readonly version: string;
+}
+
+export interface ListedEntry extends Entry {
+  /** Where the file is, if a symbolic link led to it. */
+  readonly real?: string;
+}
+
+/** The part of a folder that the caller of `list` needs. A store uses what saves it work, and may list more. */
+export interface Scope {
+  /** Every wanted path below the folder begins with this. */
+  readonly prefix: string;
+  /**
+   * Equal for scopes that want the same files, so that a folder with two names is listed once. A scope without one only
+   * looks whether something is there, and does not mind a broken link.
+   */
+  readonly key?: string;
+  /** Whether a file of this name in the folder is wanted. */
+  takes(name: string): boolean;
+  /** What is wanted of a subfolder of this name, if anything. */
+  into(name: string): Scope | undefined;
 }
 
 export interface Range {
