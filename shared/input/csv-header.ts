@@ -34,7 +34,8 @@ export interface Layout {
 }
 
 interface Row {
-  /** Trimmed. */
+  readonly text: string;
+  /** Trimmed, and cut roughly. */
   readonly cells: string[];
   readonly first: HeadLine;
   readonly last: HeadLine;
@@ -66,7 +67,8 @@ export function findLayout(head: readonly HeadLine[], options: CsvOptions, path:
   const readings = tried.filter(({ rows }) => rows.length > 0);
   if (readings.length < (options.header === false ? 1 : tried.length)) return undefined;
   const [best, second] = readings.sort(byMerit) as [Reading, Reading?];
-  const { cells, first, last } = best.rows[0]!;
+  const { text, cells: rough, first, last } = best.rows[0]!;
+  const cells = options.header === false ? rough : (best.syntax.cells(text) ?? []).map((cell) => cell.trim());
   const fail = (fault: string): never => {
     throw new RunError(`${path}, byte ${first.offset}: ${fault}`, { file: path, offset: first.offset });
   };
@@ -167,9 +169,9 @@ function rowsOf(lines: readonly HeadLine[], syntax: CsvSyntax, withEmptyCells: b
       text += `\n${line}`;
       open = syntax.endsInQuotes(line, true);
     }
-    const cells = syntax.cells(text)?.map((cell) => cell.trim());
+    const cells = syntax.cells(text, true)?.map((cell) => cell.trim());
     const empty = cells !== undefined && isEmptyRow(cells, text) && !(withEmptyCells && cells.length > 1);
-    if (!empty) rows.push({ cells: cells ?? [], first, last: lines[at]!, afterEmptyRow });
+    if (!empty) rows.push({ text, cells: cells ?? [], first, last: lines[at]!, afterEmptyRow });
     afterEmptyRow = empty;
   }
   return rows;

@@ -29,8 +29,11 @@ export class CsvSyntax {
     return inside;
   }
 
-  /** The cells of one whole row, or undefined if its quotes are malformed. Cutting may stop once they are too many. */
-  cells(row: string): string[] | undefined {
+  /**
+   * The cells of one whole row, or undefined if its quotes are malformed. Cutting may stop once they are too many.
+   * With `roughly`, a very long cell keeps its quotes doubled, which spares a copy of it.
+   */
+  cells(row: string, roughly: boolean = false): string[] | undefined {
     const { delimiter } = this;
     const cells: string[] = [];
     for (let start = 0, end = 0; start <= row.length && cells.length <= LIMITS.csvColumns; start = end + 1) {
@@ -46,7 +49,7 @@ export class CsvSyntax {
       for (end = first; end > 0 && row[end] === '"'; ) end = row.indexOf('"', end + 1) + 1;
       if (end === 0) return undefined;
       const cell = row.slice(quote + 1, end - 1);
-      const doubled = end !== first;
+      const doubled = end !== first && !(roughly && cell.length > UNQUOTE_CHARACTERS);
       for (; end < row.length && row[end] !== delimiter; end++) if (row[end]!.trim() !== "") return undefined;
       cells.push(doubled ? unquoted(cell) : cell);
     }

@@ -1,6 +1,6 @@
 import { RunError } from "../api/errors.ts";
 import type { CsvOptions } from "../api/formats.ts";
-import { KB } from "../api/limits.ts";
+import { KB, MB } from "../api/limits.ts";
 import { findLayout, type HeadLine, type Layout } from "./csv-header.ts";
 import { CsvRows } from "./csv-rows.ts";
 import { isGzip } from "./file-bytes.ts";
@@ -11,6 +11,10 @@ import type { Piece, Reader, Records, Source, Tally } from "./reader.ts";
 /** Every piece of a file judges its layout from these same lines, so all agree. */
 const HEAD_BYTES = 64 * KB;
 const HEAD_LINES = 128;
+/** A longer line in the head is looked at only if the lines above it leave the layout in doubt. */
+const LONG_LINE = 256 * KB;
+/** A line of the head that is cut off here is long in any encoding. */
+const SHORT_HEAD_BYTES = 2 * MB;
 const QUOTE = 0x22;
 
 /** A piece's state is 1 if its first line begins inside a quoted cell, and 0 if it begins a row. */
@@ -69,37 +73,40 @@ export class CsvReader implements Reader {
 
   /** The piece's blocks, each with the file's layout. A whole file is fetched once; other pieces fetch its head too. */
   private async *blocks(source: Source, piece: Piece): AsyncGenerator<[Layout, LineBlock]> {
-    const { encoding } = this.decoder;
-    const own = lineBlocks(source, piece, encoding);
-    const top = isWhole(piece)
-      ? own
-      : lineBlocks(source, { ...piece, start: 0, end: Math.min(piece.size, HEAD_BYTES) }, encoding);
+    const own = lineBlocks(source, piece, this.decoder.encoding);
     try {
-      const first = top === own ? undefined : await own.next();
-      // No line begins in this piece, so it needs no layout.
-      if (first?.done) return;
-      const head: LineBlock[] = [];
-      for (let next = await top.next(); !next.done; next = await top.next()) {
-        head.push(next.value);
-        if (next.value.offset + next.value.bytes.length >= HEAD_BYTES) break;
-      }
-      if (top !== own) await top.return(undefined);
-      const lines = this.headLines(head);
-      const layout = findLayout(lines, this.options, piece.path);
-      if (!layout) {
-        const last = head.at(-1);
-        if (lines.length < HEAD_LINES && (!last || last.offset + last.bytes.length < HEAD_BYTES)) return;
-        const fault = `has no header in its first ${HEAD_LINES} lines or ${HEAD_BYTES / KB} KB`;
-        throw new RunError(`${piece.path} ${fault}. Remove the empty rows at its top.`, { file: piece.path });
-      }
-      // The head may hold a very long row, which is let go as soon as it can be.
-      lines.length = 0;
-      if (first) head.splice(0, head.length, first.value);
-      while (head.length > 0) yield [layout, head.shift()!];
+      const first = await takeBlocks(own, isWhole(piece) ? HEAD_BYTES : 0);
+      if (first.length === 0) return;
+      const headOf = async (size: number): Promise<LineBlock[]> => {
+        if (isWhole(piece)) return first;
+        const top = { ...piece, size, start: 0, end: Math.min(size, HEAD_BYTES) };
+        const blocks = lineBlocks(source, top, this.decoder.encoding);
+        return takeBlocks(blocks, HEAD_BYTES).finally(() => blocks.return(undefined));
+      };
+      const layout = await this.layoutOf(piece, headOf);
+      if (!layout) return;
+      while (first.length > 0) yield [layout, first.shift()!];
       for await (const block of own) yield [layout, block];
     } finally {
       await own.return(undefined);
     }
+  }
+
+  /** `headOf` gives the head of the file as if it ended at `size`. Undefined if the file has no rows. */
+  private async layoutOf(piece: Piece, headOf: (size: number) => Promise<LineBlock[]>): Promise<Layout | undefined> {
+    let head = await headOf(Math.min(piece.size, SHORT_HEAD_BYTES));
+    let lines = this.headLines(head);
+    if (lines.some(({ text }) => text.length > LONG_LINE)) {
+      const plain = plainLayout(lines.slice(0, -1), this.options, piece.path);
+      if (plain) return plain;
+      head = await headOf(piece.size);
+      lines = this.headLines(head);
+    }
+    const layout = findLayout(lines, this.options, piece.path);
+    const last = head.at(-1);
+    if (layout || (lines.length < HEAD_LINES && (!last || last.offset + last.bytes.length < HEAD_BYTES))) return layout;
+    const fault = `has no header in its first ${HEAD_LINES} lines or ${HEAD_BYTES / KB} KB`;
+    throw new RunError(`${piece.path} ${fault}. Remove the empty rows at its top.`, { file: piece.path });
   }
 
   private headLines(head: readonly LineBlock[]): HeadLine[] {
@@ -111,5 +118,27 @@ export class CsvReader implements Reader {
       }
     }
     return found;
+  }
+}
+
+/** The next blocks, up to the first that reaches a position. */
+async function takeBlocks(blocks: AsyncGenerator<LineBlock>, position: number): Promise<LineBlock[]> {
+  const taken: LineBlock[] = [];
+  for (let next = await blocks.next(); !next.done; next = await blocks.next()) {
+    taken.push(next.value);
+    if (next.value.offset + next.value.bytes.length >= position) break;
+  }
+  return taken;
+}
+
+/** The layout that some lines show, if they leave no doubt that a further row could settle. */
+function plainLayout(lines: readonly HeadLine[], options: CsvOptions, path: string): Layout | undefined {
+  try {
+    const layout = findLayout(lines, options, path);
+    const plain = layout?.header.every(Boolean) && lines.at(-1)!.text.includes(layout.syntax.delimiter);
+    return plain && layout!.width > 1 ? layout : undefined;
+  } catch (error) {
+    if (error instanceof RunError) return undefined;
+    throw error;
   }
 }

@@ -90,6 +90,18 @@ describe("a long cell", () => {
     expect(b === cell).toBe(true);
   });
 
+  test.each([
+    [{}, "a,b\n"],
+    [{}, "Title\na,b\n"],
+    [{ header: false, columns: ["a", "b"] }, ""],
+  ])("in the first row is read whole or in pieces, with %j below %j", async (options, top) => {
+    const content = `${top}1,${quoted('é"'.repeat(600 * KB))}\n2,y\n`;
+    for (const splitSize of [MB, 9 * MB]) {
+      const rows = await records(csv(options), content, { splitSize });
+      expect(rows.map(({ a, b }) => `${a} ${b.length}`)).toEqual([`1 ${1200 * KB}`, "2 1"]);
+    }
+  });
+
   test("is not fetched again by every piece that lies inside it", async () => {
     const content = `a,b\n1,${quoted("x".repeat(4 * MB))}\n2,y\n`;
     let fetched = 0;
