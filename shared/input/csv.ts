@@ -97,7 +97,8 @@ export class CsvReader implements Reader {
     let head = await headOf(Math.min(piece.size, SHORT_HEAD_BYTES));
     let lines = this.headLines(head);
     if (lines.some(({ text }) => text.length > LONG_LINE)) {
-      const plain = plainLayout(lines.slice(0, -1), this.options, piece.path);
+      const plain =
+        plainLayout(lines.slice(0, -1), this.options, piece.path) ?? headlessLayout(lines, this.options, piece.path);
       if (plain) return plain;
       head = await headOf(piece.size);
       lines = this.headLines(head);
@@ -141,4 +142,13 @@ function plainLayout(lines: readonly HeadLine[], options: CsvOptions, path: stri
     if (error instanceof RunError) return undefined;
     throw error;
   }
+}
+
+/** Given the columns of a file with no header, only the delimiter is missing. It stands before a long row's first quote. */
+function headlessLayout(lines: readonly HeadLine[], options: CsvOptions, path: string): Layout | undefined {
+  if (options.header !== false || !options.columns) return undefined;
+  const long = lines.at(-1)!;
+  const text = long.text.slice(0, LONG_LINE).split('"', 1)[0]!;
+  const layout = plainLayout([...lines.slice(0, -1), { ...long, text }], options, path);
+  return layout && text.trimEnd().endsWith(layout.syntax.delimiter) ? layout : undefined;
 }
