@@ -150,5 +150,5 @@ function headlessLayout(lines: readonly HeadLine[], options: CsvOptions, path: s
   const long = lines.at(-1)!;
   const text = long.text.slice(0, LONG_LINE).split('"', 1)[0]!;
   const layout = plainLayout([...lines.slice(0, -1), { ...long, text }], options, path);
-  return layout && text.trimEnd().endsWith(layout.syntax.delimiter) ? layout : undefined;
+  return layout && text.replace(/ $/, "").endsWith(layout.syntax.delimiter) ? layout : undefined;
 }
