@@ -1,4 +1,4 @@
-import type { Aggregator } from "./aggregators.ts";
+import type { Folded, Reduced } from "./aggregate-types.ts";
 import type { Format } from "./formats.ts";
 import type { AnyAggregator, Context, Emit, From, Job, Key, Order } from "./job.ts";
 import type { JobSettings } from "./settings.ts";
@@ -15,19 +15,6 @@ type RecordOf<I> =
 
 type SideRecords<Side> = { readonly [Name in keyof Side]: readonly RecordOf<Side[Name]>[] };
 
-/** The values that an aggregate takes. A field that is only counted need not be there. */
-type Folded<A> = A extends undefined
-  ? unknown
-  : A extends Aggregator<infer V, infer _State, infer _Result>
-    ? V
-    : { [Field in keyof A as unknown extends Folded<A[Field]> ? never : Field]: Folded<A[Field]> };
-
-type Reduced<A, V> = A extends undefined
-  ? V
-  : A extends Aggregator<infer _V, infer _State, infer Result>
-    ? Result
-    : { -readonly [Field in keyof A]: Reduced<A[Field], never> };
-
 type Leading<K, Count, Taken extends unknown[] = []> = Taken["length"] extends Count
   ? Taken
   : K extends readonly [infer First, ...infer Rest]
@@ -41,8 +28,20 @@ type Pair<K, V> = V extends null | undefined ? K : K extends null ? V : [K, V];
 
 type OutputOf<Yielded, K, V> = [Yielded] extends [never] ? Pair<K, V> : Yielded;
 
+/**
+ * What an output must take. TypeScript checks `output` once before it has looked at the job's functions. At that point
+ * nothing is known of what `map` emits or `reduce` yields, and any output must pass.
+ */
+type Written<Fields, Yielded, K, V> = [Yielded] extends [never]
+  ? "reduce" extends Fields
+    ? never
+    : unknown extends V
+      ? never
+      : Pair<K, V>
+  : Yielded;
+
 /** Fields that others take their types from (`input`, `side`, `setup`, `map`) go before those others. */
-export interface JobDefinition<I, Side, State, K extends Key, V, A, Count, Yielded> {
+export interface JobDefinition<I, Side, State, K extends Key, V, A, Count, Yielded, Fields = never> {
   /** One format, named formats, or `from(otherJob)`. @default text() */
   readonly input?: I;
   /** Small named inputs that every task reads whole, into `ctx.side`. */
@@ -72,7 +71,7 @@ export interface JobDefinition<I, Side, State, K extends Key, V, A, Count, Yield
   /** `0` makes the job map-only. @default one for every 64 MB of input */
   readonly reducers?: number;
   /** @default text() */
-  readonly output?: Format<unknown, NoInfer<OutputOf<Yielded, K, Reduced<A, V>>>>;
+  readonly output?: Format<unknown, NoInfer<Written<Fields, Yielded, K, Reduced<A, V>>>>;
   readonly settings?: JobSettings;
 }
 
@@ -86,6 +85,9 @@ export function defineJob<
   A extends Aggregate | undefined = undefined,
   const Count extends number | undefined = undefined,
   Yielded = never,
->(job: JobDefinition<I, Side, State, K, V, A, Count, Yielded>): Job<OutputOf<Yielded, K, Reduced<A, V>>> {
+  Fields extends keyof Job = never,
+>(
+  job: JobDefinition<I, Side, State, K, V, A, Count, Yielded, Fields> & { readonly [Field in Fields]?: unknown },
+): Job<OutputOf<Yielded, K, Reduced<A, V>>> {
   return job as unknown as Job<OutputOf<Yielded, K, Reduced<A, V>>>;
 }

@@ -33,7 +33,7 @@ export type Columns = Readonly<Record<string, CellType | Optional>> | readonly s
 
 export interface CsvOptions<C = Columns> extends ReadOptions {
   /** The columns to read or write, in order. @default all, as strings */
-  readonly columns?: C;
+  readonly columns?: C | NoInfer<Columns>;
   /** One character. @default in an input, whichever of comma, semicolon, tab and bar fits the header; else a comma */
   readonly delimiter?: string;
   /** With `false`, an input's cells are matched to `columns` by position, and an output has no header. @default true */
@@ -95,7 +95,7 @@ export function jsonl<Read = unknown, Written = Unannotated>(
 
 /** Reads rows as objects, fetching only the `columns` asked for. An input only. */
 export function parquet<const C extends Columns | undefined = undefined>(
-  options: { readonly columns?: C } = {},
+  options: { readonly columns?: C | NoInfer<Columns> } = {},
 ): Format<NoInfer<Row<C, unknown>>> {
   return { kind: "parquet", options };
 }

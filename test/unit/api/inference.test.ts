@@ -1,0 +1,57 @@
+import { expect, test } from "vitest";
+import { typeErrors } from "../../support/type-check.ts";
+
+const IMPORTS = `import { count, csv, defineJob, type Emit, type Job, jsonl, max, min, sum, text, top } from "fanfold";
+import { expectTypeOf } from "vitest";
+`;
+const emits = (key: string, value: string) => `map(line, emit: Emit<${key}, ${value}>) {}`;
+const byA = "({ folder: (r: { a: string }) => r.a })";
+
+test("an output's folder may be annotated with what the job yields, and with nothing else", () => {
+  const pairs = emits("[string, number]", "number");
+  const source = `${IMPORTS}
+    defineJob({ ${pairs}, *reduce([a, b]) { yield { a, b }; }, output: jsonl${byA} });
+    defineJob({ ${pairs.replace("line", "line: string")}, *reduce([a, b]) { yield { a, b }; }, output: csv${byA} });
+    defineJob({ output: text${byA}, ${pairs}, groupBy: 1, async *reduce([a]) { yield { a }; } });
+    defineJob({ ${pairs}, aggregate: { n: count() }, *reduce([a]) { yield { a }; }, output: jsonl${byA} });
+    defineJob({ ${emits("string", "number")}, aggregate: sum(), output: text({ folder: (r: [string, number]) => r[0] }) });
+    // @ts-expect-error
+    defineJob({ ${pairs}, *reduce([a, b]) { yield { b }; }, output: jsonl${byA} });
+    // @ts-expect-error
+    defineJob({ ${pairs}, output: jsonl${byA} });
+    // @ts-expect-error
+    defineJob({ ${pairs}, reducer: 3 });`;
+  expect(typeErrors({ "job.ts": source })).toEqual([]);
+});
+
+test("a column's converter needs no annotation", () => {
+  const source = `${IMPORTS}
+    defineJob({
+      input: csv({ columns: { a: (cell) => cell.length, b: Date } }),
+      map(row, emit) { expectTypeOf(row).toEqualTypeOf<{ a: number; b: Date }>(); },
+    });`;
+  expect(typeErrors({ "job.ts": source })).toEqual([]);
+});
+
+test.skip("sum, min, max and top take their types from what is emitted", () => {
+  const results = [
+    ["[number, number]", "top(3)", "[number, number][]"],
+    ["number", "top(3)", "number[]"],
+    ["string", "min()", "string"],
+    ["Date | null", "max()", "Date"],
+    ["bigint | null", "sum()", "bigint"],
+    ["number | bigint", "sum()", "number | bigint"],
+    ["1 | 2", "sum()", "number"],
+    ["{ a: Date; b: string; c: 1 }", "{ a: min(), b: top(2), c: sum() }", "{ a: Date; b: string[]; c: number }"],
+  ].map(
+    ([value, aggregate, result]) =>
+      `expectTypeOf(defineJob({ ${emits("number", value!)}, aggregate: ${aggregate} })).toEqualTypeOf<Job<[number, ${result}]>>();`,
+  );
+  const source = `${IMPORTS}${results.join("\n")}
+    defineJob({ ${emits("number", "[number, string]")}, aggregate: top(3), *reduce(_, [best]) { yield best![0]![1].trim(); } });
+    // @ts-expect-error
+    defineJob({ ${emits("number", "string")}, aggregate: sum() });
+    // @ts-expect-error
+    defineJob({ ${emits("number", "{ a: 1 }")}, aggregate: max() });`;
+  expect(typeErrors({ "job.ts": source })).toEqual([]);
+});
