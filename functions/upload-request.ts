@@ -1,9 +1,11 @@
 import { posix } from "node:path";
+import pMap from "p-map";
 import { messageOf, UsageError } from "../shared/api/errors.ts";
 import { KB } from "../shared/api/limits.ts";
 import { SUCCESS } from "../shared/run/occupied.ts";
+import { FAN_OUT } from "../shared/run/records.ts";
 import { parseRequest, type RunRequest } from "../shared/run/request.ts";
-import type { Store } from "../shared/store/store.ts";
+import type { Scope, Store } from "../shared/store/store.ts";
 import type { UploadRules } from "./payloads.ts";
 import type { Upload } from "./upload.ts";
 
@@ -41,7 +43,9 @@ export async function requestFor(store: Store, upload: Upload, rules: Admission)
     const asked = parseRequest({ job, inputs: [batch], output, ...(await readReady(store, path, upload.size)) });
     if (asked.job !== job) throw new UsageError(`it is in the folder of ${job}, so it cannot run "${asked.job}".`);
     if (asked.output !== output || asked.settings?.overwrite) await checkOutput(store, asked, rules);
-    return { ...asked, inputs: asked.inputs.map((input) => admitInput(input, batch, rules)) };
+    const admit = async (input: string): Promise<string> =>
+      admitInput(input, await bindingOf(store, input, batch), batch, rules);
+    return { ...asked, inputs: await pMap(asked.inputs, admit, { concurrency: FAN_OUT }) };
   } catch (error) {
     throw error instanceof UsageError ? new UsageError(`${path}: ${error.message}`) : error;
   }
@@ -63,11 +67,27 @@ async function readReady(store: Store, path: string, size: number): Promise<obje
   return fields;
 }
 
-/** An input that is no URL is taken from the batch folder, so none can name a file of the function's own. */
-function admitInput(input: string, batch: string, rules: UploadRules): string {
+/**
+ * The `name=` that an input begins with, or nothing. Only the job knows the names of its inputs, so `dt=2015-05-18/`
+ * counts as a path if a file in the batch begins that way, up to the first wildcard.
+ */
+async function bindingOf(store: Store, input: string, batch: string): Promise<string> {
   const binding = /^[\w-]+=/.exec(input)?.[0] ?? "";
+  if (!binding || input.includes("://")) return binding;
+  const prefix = input.split(/[*?[{/]/, 1)[0]!;
+  const scope: Scope = { prefix, takes: () => true, into: () => ({ ...scope, prefix: "" }) };
+  const whole = !/[*?[{]/.test(input[prefix.length] ?? "");
+  for await (const { path } of store.list(batch, scope)) {
+    const name = path.slice(batch.length + 1).split("/", 1)[0]!;
+    if (whole ? name === prefix : name.startsWith(prefix)) return "";
+  }
+  return binding;
+}
+
+/** An input that is no URL is taken from the batch folder, so none can name a file of the function's own. */
+function admitInput(input: string, binding: string, batch: string, rules: UploadRules): string {
   const given = input.slice(binding.length);
-  const path = /^\/|:\/\//.test(given) ? given : `${batch}/${given}`;
+  const path = /^\/|:\/\//.test(given) ? given : `${batch}/${given}`.replace(/\/\.(\/+(?=\/)|(?=\/|$))/g, "");
   if (!rules.allowedInputs.some((prefix) => isWithin(path, prefix)) || isWithin(path, workBucket(rules))) {
     throw new UsageError(
       `the input ${given} is not allowed. Name one under ${rules.allowedInputs.join(" or ")}, ` +

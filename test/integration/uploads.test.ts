@@ -46,6 +46,11 @@ describeOnLocalStack("uploads to the deployed stack", () => {
     expect((await stack.result("wordcount", result.id, output)).names).toEqual(result.names);
   });
 
+  test("_READY may name a partition folder, and begin a path with ./", async () => {
+    const files = { "dt=1/a.txt": "x\n", "dt=2/a.txt": "y\n", "dt=3/a.txt": "z\n" };
+    expect((await stack.runBatch("wordcount", files, { inputs: ["dt=1/", "./dt=3"] })).text).toBe("x\t1\nz\t1\n");
+  });
+
   test("an event delivered again makes no run, and the same bytes uploaded again make one", async () => {
     const key = `wordcount/${crypto.randomUUID()}.txt`;
     const before = (await stack.executions("")).length;

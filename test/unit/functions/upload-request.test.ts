@@ -18,6 +18,8 @@ async function admit(body: unknown, { key = "count/batch/_READY", replaced = fal
   const store = new MemoryStore();
   const data = Buffer.from(typeof body === "string" ? body : JSON.stringify(body));
   await store.put(`s3://in/${key}`, data);
+  for (const name of ["dt=2015-05-18/a", "region=eu/a", "n=1.csv"])
+    await store.put(`s3://in/count/batch/${name}`, data);
   for (const done of ["s3://out/done", "s3://lake/reports/done"]) await store.put(`${done}/_SUCCESS`, Buffer.of());
   return requestFor(store, { bucket: "in", key, size: data.length, runId: "id", replaced }, given);
 }
@@ -43,6 +45,26 @@ test("inputs may be relative, bound by name, or in an allowed folder", async () 
 });
 
 test.each([
+  ["dt=2015-05-18/", "@/dt=2015-05-18/"],
+  ["dt=2015-05-18", "@/dt=2015-05-18"],
+  ["dt=2015-05-18/*.gz", "@/dt=2015-05-18/*.gz"],
+  ["dt=2015-05-{18,19}/", "@/dt=2015-05-{18,19}/"],
+  ["dt=*", "@/dt=*"],
+  ["n=1.csv", "@/n=1.csv"],
+  ["./dt=2015-05-18/", "@/dt=2015-05-18/"],
+  [".//a/./b", "@/a/b"],
+  [".", "@"],
+  ["./", "@/"],
+  ["./.hidden", "@/.hidden"],
+  ["users=./u.csv", "users=@/u.csv"],
+  ["region=region=eu/", "region=@/region=eu/"],
+  ["region=e", "region=@/e"],
+])("the input %s is %s", async (input, read) => {
+  expect((await admit({ inputs: [input] })).inputs).toEqual([read.replace("@", "s3://in/count/batch")]);
+});
+
+test.each([
+  "./../secret",
   "s3://work/runs/other/request.json",
   "s3://out/secret/id",
   "s3://lake/private/a",
