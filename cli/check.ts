@@ -10,7 +10,7 @@ import { AnyStore } from "../shared/store/any-store.ts";
 import type { CheckFlags } from "./commands/check.ts";
 import { count } from "./figures.ts";
 import { paramsAndSettings } from "./run-options.ts";
-import { printableLines, printJson } from "./terminal.ts";
+import { print, printable, printableLines, printJson } from "./terminal.ts";
 import { withJob } from "./with-job.ts";
 
 const MOST_RECORDS = 1_000_000;
@@ -28,12 +28,12 @@ export async function printCheck(name: string, inputs: string[], flags: CheckFla
     return { passed: verdicts.every(({ outcome }) => outcome !== "failed"), records: records.length, whole, verdicts };
   });
   if (flags.json) printJson(result);
-  else console.log(result.verdicts.map(formatVerdict).join("\n").trimEnd());
+  else print(result.verdicts.map(formatVerdict).join("\n").trimEnd());
   return result.passed;
 }
 
 function formatVerdict({ outcome, title, detail }: Verdict): string {
   const { green, red, yellow } = colors.createColors(Boolean(process.stdout.isTTY) && colors.isColorSupported);
   const mark = { passed: green("passed  "), failed: red("FAILED  "), untested: yellow("untested") }[outcome];
-  return `${mark}  ${title}${detail ? `\n\n${printableLines(detail).replace(/^(?=.)/gm, "  ")}\n` : ""}`;
+  return `${mark}  ${printable(title)}${detail ? `\n\n${printableLines(detail).replace(/^(?=.)/gm, "  ")}\n` : ""}`;
 }

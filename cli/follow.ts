@@ -1,11 +1,11 @@
 import type { Deployment } from "../shared/client/deployment.ts";
 import { withProgress } from "./progress.ts";
 import { formatSummary } from "./summary.ts";
-import { printJson } from "./terminal.ts";
+import { printable, printJson } from "./terminal.ts";
 
 /** What `--wait` does: shows a deployed run's progress and then its summary, as for a local run. */
 export async function follow(deployment: Deployment, id: string, json?: boolean): Promise<void> {
-  console.error(`Following run ${id}. Ctrl-C leaves it running.`);
+  console.error(`Following run ${printable(id)}. Ctrl-C leaves it running.`);
   const summary = await withProgress(({ onProgress }) => deployment.wait(id, { onProgress }));
   if (json) printJson(summary);
   console.error(formatSummary(summary));

@@ -15,6 +15,7 @@ import { resumeCommand } from "./commands/resume.ts";
 import { runCommand } from "./commands/run.ts";
 import { statusCommand } from "./commands/status.ts";
 import { submitCommand } from "./commands/submit.ts";
+import { outliveClosedStreams } from "./standard-streams.ts";
 import { printableLines } from "./terminal.ts";
 
 const commands: Command[] = [
@@ -36,6 +37,7 @@ const program = new Command("fanfold")
   .description("MapReduce with no cluster: on this machine, or on Step Functions, Lambda and S3")
   .version(manifest.version)
   .showHelpAfterError("Add --help to see the usage.")
+  .configureOutput({ outputError: (message, write) => write(printableLines(message)) })
   .exitOverride();
 for (const command of commands) program.addCommand(command.copyInheritedSettings(program));
 
@@ -49,4 +51,5 @@ function fail(error: unknown): void {
   process.exitCode = error instanceof UsageError ? 2 : 1;
 }
 
+outliveClosedStreams();
 program.parseAsync().catch(fail);

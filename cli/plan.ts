@@ -16,7 +16,7 @@ import { billRows } from "./bill.ts";
 import type { PlanFlags } from "./commands/plan.ts";
 import { count, dollars, duration, percent, size } from "./figures.ts";
 import { paramsAndSettings } from "./run-options.ts";
-import { printable, printJson, table } from "./terminal.ts";
+import { print, printable, printJson, table } from "./terminal.ts";
 import { withJob } from "./with-job.ts";
 
 interface Files {
@@ -51,7 +51,7 @@ export async function printPlan(name: string, inputs: string[], flags: PlanFlags
   }
   const plan = shownPlan(name, layout, flags.workers);
   if (flags.json) printJson(plan);
-  else console.log(formatPlan(plan));
+  else print(formatPlan(plan));
 }
 
 function shownPlan(job: string, layout: Layout, workers: number | undefined): ShownPlan {

@@ -11,9 +11,22 @@ export function printableLines(text: string): string {
   return text.split(/\r?\n/).map(printable).join("\n");
 }
 
+/** Taken before a job is loaded, since the stream's own `write` then leads to standard error. */
+const writeResult = process.stdout.write.bind(process.stdout);
+
+/** Prints a command's result on standard output. */
+export function print(text: string): void {
+  writeResult(`${text}\n`);
+}
+
+/** Ends the process once all that was printed has been taken. */
+export function exitWhenPrinted(): void {
+  writeResult("", () => process.exit());
+}
+
 /** JSON leaves C1 controls as they are. Their escapes are JSON's own, so the value stays the same. */
 export function printJson(value: unknown, indent = 2): void {
-  console.log(printableLines(JSON.stringify(value, null, indent)));
+  print(printableLines(JSON.stringify(value, null, indent)));
 }
 
 /** Pads every column but the last. */

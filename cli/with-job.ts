@@ -2,11 +2,13 @@ import { Console } from "node:console";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { RunError } from "../shared/api/errors.ts";
+import { messageOf, RunError } from "../shared/api/errors.ts";
 import { bundleJobAsync } from "../shared/client/bundle.ts";
 import { jobFile } from "../shared/client/job-file.ts";
 import type { LoadedJob } from "../shared/run/host.ts";
 import { loadJob } from "../shared/run/load-job.ts";
+import { divertJobOutput } from "./standard-streams.ts";
+import { exitWhenPrinted } from "./terminal.ts";
 
 /** Loads a job into this process, for a command that ends once it has printed what `use` found. */
 export async function withJob<Result>(
@@ -14,15 +16,15 @@ export async function withJob<Result>(
   use: (loaded: LoadedJob) => Promise<Result>,
 ): Promise<Result> {
   const bundle = await bundleJobAsync(jobFile(nameOrPath));
-  const ours = globalThis.console;
-  // Standard output is for the command's result.
-  globalThis.console = new Console(process.stderr);
+  // Both last until the process ends, as a timer of the job's may. Colours would only be shown as their escapes.
+  divertJobOutput();
+  globalThis.console = new Console({ stdout: process.stderr, colorMode: false });
   try {
-    return await Promise.race([use(load(bundle)), stalled()]);
+    const loaded = load(bundle);
+    return await Promise.race([use(loaded), stalled(), uncaught(loaded)]);
   } finally {
-    globalThis.console = ours;
     // The job may have left a timer or a connection open.
-    setTimeout(() => process.stdout.write("", () => process.exit()), 500).unref();
+    setTimeout(exitWhenPrinted, 500).unref();
   }
 }
 
@@ -40,4 +42,11 @@ function load(bundle: string): LoadedJob {
 async function stalled(): Promise<never> {
   await new Promise((resolve) => process.once("beforeExit", resolve));
   throw new RunError("The job waits for a promise that can never settle. Look at what its async functions await.");
+}
+
+/** Node would print such an error itself, with whatever control characters its message holds. */
+async function uncaught({ trace }: LoadedJob): Promise<never> {
+  const error = await new Promise((resolve) => process.on("uncaughtException", resolve));
+  const message = `The job threw an error in work that it did not await: ${messageOf(error)}`;
+  throw new RunError(message, { jobStack: trace?.(error) }, error);
 }

@@ -2,19 +2,21 @@ import { Command } from "commander";
 import { count } from "../figures.ts";
 import { withProgress } from "../progress.ts";
 import { deploymentOf, givenOrNewest, type StackFlags, withStackOptions } from "../stack-options.ts";
+import { printBytes } from "../standard-streams.ts";
 import { printable } from "../terminal.ts";
 
 export function fetchCommand(): Command {
   const command = new Command("fetch")
     .description("download a deployed run's result")
     .argument("[run]", "its id (default: the newest)")
-    .requiredOption("-o, --output <folder>", "a new or empty folder");
+    .requiredOption("-o, --output <folder>", "a new or empty folder; - prints the result");
   return withStackOptions(command).action(fetchResult);
 }
 
 async function fetchResult(given: string | undefined, flags: StackFlags & { readonly output: string }): Promise<void> {
   const deployment = await deploymentOf(flags);
   const id = await givenOrNewest(deployment, given);
+  if (flags.output === "-") return printBytes(deployment.read(id));
   const names = await withProgress(({ onTransfer }) => deployment.fetch(id, flags.output, { onTransfer }));
   console.error(`Fetched ${count(names.length, "file")} of run ${id} into ${printable(flags.output)}`);
 }

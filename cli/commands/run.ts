@@ -2,13 +2,13 @@ import { createReadStream } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { constants, tmpdir } from "node:os";
 import { join } from "node:path";
-import { pipeline } from "node:stream/promises";
 import { Command } from "commander";
 import { UsageError } from "../../shared/api/errors.ts";
 import { runLocal } from "../../shared/client/local.ts";
 import type { Summary } from "../../shared/run/summary.ts";
 import { withProgress } from "../progress.ts";
 import { paramsAndSettings, parseNumber, type RunFlags, withRunOptions } from "../run-options.ts";
+import { printBytes } from "../standard-streams.ts";
 import { formatSummary } from "../summary.ts";
 import { printJson } from "../terminal.ts";
 
@@ -41,7 +41,7 @@ async function run(job: string, inputs: string[], flags: Flags): Promise<void> {
     const summary = await withProgress(({ onProgress, onLog }) =>
       runLocal(request, { workers: flags.workers, signal, onProgress, onLog }),
     );
-    if (printing) await printParts(summary, signal);
+    if (printing) await printBytes(bytesOfParts(summary), signal);
     if (flags.json) printJson(summary);
     console.error(formatSummary(summary, !printing));
   } catch (error) {
@@ -60,12 +60,6 @@ function interruption(): AbortSignal {
   return controller.signal;
 }
 
-async function printParts({ output, files }: Summary, signal: AbortSignal): Promise<void> {
-  async function* bytes(): AsyncGenerator<Buffer> {
-    for (const { name } of files) if (!name.startsWith("_rejected/")) yield* createReadStream(join(output, name));
-  }
-  await pipeline(bytes, process.stdout, { end: false, signal }).catch((error: NodeJS.ErrnoException) => {
-    // A reader such as `head` has seen enough.
-    if (error.code !== "EPIPE") throw error;
-  });
+async function* bytesOfParts({ output, files }: Summary): AsyncGenerator<Buffer> {
+  for (const { name } of files) if (!name.startsWith("_rejected/")) yield* createReadStream(join(output, name));
 }

@@ -1,5 +1,7 @@
 import { Command } from "commander";
+import { describeEarlier, needsNewRun } from "../../shared/client/resumed-failures.ts";
 import type { RunStatus } from "../../shared/client/run-status.ts";
+import type { Failure } from "../../shared/run/records.ts";
 import { count } from "../figures.ts";
 import { follow } from "../follow.ts";
 import { phaseName } from "../progress.ts";
@@ -26,7 +28,16 @@ async function status(given: string | undefined, flags: StackFlags & { readonly 
   if (found.failure) process.exitCode = 1;
 }
 
-function formatStatus({ id, job = "?", state, output, progress, failure, summary }: RunStatus): string {
+function formatStatus({
+  id,
+  job = "?",
+  state,
+  output,
+  progress,
+  failure,
+  earlierFailures,
+  summary,
+}: RunStatus): string {
   const rows = [
     ["Run", id],
     ["Job", job],
@@ -37,7 +48,14 @@ function formatStatus({ id, job = "?", state, output, progress, failure, summary
   if (failure?.task) rows.push(["Task", failure.task]);
   if (output) rows.push(["Output", output]);
   if (!failure) return table(rows);
-  const lines = [failure.message, failure.jobStack?.replace(/^/gm, "    ")];
-  if (state !== "refused") lines.push(`Next: fanfold logs ${id}, or fanfold resume ${id}`);
+  const lines = [failure.message, failure.jobStack?.replace(/^/gm, "    "), ...describeEarlier(earlierFailures)];
+  if (state === "cancelled") lines.push(`Next: fanfold resume ${id} does what is left.`);
+  if (state === "failed") lines.push(`Next: fanfold logs ${id} shows more. ${remedy(id, job, failure)}`);
   return `${table(rows)}\n\n${printableLines(lines.filter(Boolean).join("\n"))}`;
+}
+
+function remedy(id: string, job: string, failure: Failure): string {
+  const anew = `start a new run with fanfold submit ${job} <input...>`;
+  if (needsNewRun(failure)) return `This run cannot go on as things are, so ${anew}`;
+  return `If you change the job's code, input or settings, ${anew}\nFor any other cause, mend it and run fanfold resume ${id}`;
 }

@@ -6,8 +6,9 @@ import { parseRequest, type RunRequest } from "../run/request.ts";
 import type { Summary } from "../run/summary.ts";
 import { locate } from "../store/s3-link.ts";
 import type { OnTransfer } from "./copy-files.ts";
-import { fetchOutput } from "./fetch-output.ts";
+import { type FinishedRun, fetchOutput, readOutput } from "./fetch-output.ts";
 import type { RunProgress } from "./progress.ts";
+import { describeEarlier } from "./resumed-failures.ts";
 import { runId } from "./run-id.ts";
 import { type LogLine, type LogOptions, logsOfRun } from "./run-logs.ts";
 import { isOver, type ListedRun, listRuns, type RunStatus, statusOfRun } from "./run-status.ts";
@@ -70,7 +71,7 @@ export class Deployment {
       if (status.summary) return status.summary;
       if (status.failure) {
         const { message, ...place } = status.failure;
-        throw new RunError(message, place);
+        throw new RunError([message, ...describeEarlier(status.earlierFailures)].join("\n"), place);
       }
       if (isOver(status)) throw new RunError(`Run ${id} succeeded, but its summary is gone.`);
       if (status.state === "pending" && looks >= PENDING_LOOKS) throw new RunError(`Run ${id} never began. Resume it.`);
@@ -93,10 +94,19 @@ export class Deployment {
 
   /** Downloads a run's result into a new or empty folder, and gives the names of the files. */
   async fetch(id: string, folder: string, options: { readonly onTransfer?: OnTransfer } = {}): Promise<string[]> {
+    return fetchOutput(this.#stack.store, await this.#finished(id), folder, options.onTransfer);
+  }
+
+  /** The bytes of a run's parts in order, as they are stored, without its bad records. */
+  async *read(id: string): AsyncIterable<Buffer> {
+    yield* readOutput(this.#stack.store, await this.#finished(id));
+  }
+
+  async #finished(id: string): Promise<FinishedRun> {
     const { state, output } = await this.status(id);
     if (state !== "succeeded") throw new RunError(`Run ${id} has no result to fetch: its state is ${state}.`);
     if (!output) throw new RunError(`The records of run ${id} have expired, and with them the name of its output.`);
-    return fetchOutput(this.#stack.store, { id, output }, folder, options.onTransfer);
+    return { id, output };
   }
 
   /** Starts no more tasks. What has been committed stays, for `resume`. */

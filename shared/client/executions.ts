@@ -44,6 +44,16 @@ export class Executions {
     return latest;
   }
 
+  /** The executions before the one that `latest` found, oldest first, as far as Step Functions remembers them. */
+  async earlier(id: string): Promise<Execution[]> {
+    const found: Execution[] = [];
+    for (let index = 0; index < (this.#known.get(id) ?? 0) - 1; index++) {
+      const execution = await this.#describe(id, index);
+      if (execution) found.push(execution);
+    }
+    return found;
+  }
+
   /** Starts the execution after the one that `latest` found. */
   async start(id: string, run: string): Promise<void> {
     const index = this.#known.get(id) ?? 0;

@@ -29,6 +29,8 @@ export interface RunStatus extends ListedRun {
   readonly progress?: RunProgress;
   /** Of a run that failed, or was cancelled or refused. */
   readonly failure?: Failure;
+  /** Of a run that was resumed and did not succeed: the other causes for which it had failed, oldest first. */
+  readonly earlierFailures?: readonly Failure[];
   /** Of a run that succeeded. */
   readonly summary?: Summary;
 }
@@ -47,7 +49,16 @@ export async function statusOfRun(stack: Stack, id: string): Promise<RunStatus> 
   const records = recordsOf(stack, id);
   if (run.state === "succeeded") return { ...run, summary: await summaryOf(records, run) };
   const progress = await progressOf(records);
-  return isOver(run) ? { ...run, progress, failure: await failureOf(records, run, execution) } : { ...run, progress };
+  if (!isOver(run)) return { ...run, progress };
+  const failure = await failureOf(records, run, execution);
+  return { ...run, progress, failure, earlierFailures: otherCauses(await stack.executions.earlier(id), failure) };
+}
+
+/** The run's records hold only its latest failure, which may be no more than a refusal to resume it. */
+function otherCauses(earlier: readonly Execution[], latest: Failure): Failure[] | undefined {
+  const causes = earlier.flatMap(({ status, cause }) => (status === "FAILED" && cause ? [cause] : []));
+  const others = [...new Set(causes)].filter((cause) => !latest.message.startsWith(cause));
+  return others.length > 0 ? others.map((message) => ({ message })) : undefined;
 }
 
 /** Newest first. */

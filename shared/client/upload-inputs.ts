@@ -1,4 +1,5 @@
-import { dirname, resolve } from "node:path";
+import { homedir, tmpdir } from "node:os";
+import { dirname, isAbsolute, normalize, resolve } from "node:path";
 import pMap from "p-map";
 import { UsageError } from "../api/errors.ts";
 import { listInput } from "../input/listing.ts";
@@ -10,13 +11,16 @@ interface Input {
   /** `name=`, or nothing. */
   readonly binding: string;
   readonly path: string;
+  /** The folder that a local path sets out from, with its trailing slash. */
+  readonly origin?: string;
   /** None for a URL. */
   readonly files: readonly Entry[];
 }
 
 /**
  * Copies the local ones among `inputs` below `folder`, and gives the inputs as the stack must be told them. The files
- * keep their places relative to each other, so names bind and sort as they do in a local run.
+ * keep the folders that were given and their places relative to each other, so names bind and sort, and `ctx.file`
+ * ends, as in a local run.
  */
 export async function uploadInputs(
   store: Store,
@@ -27,7 +31,10 @@ export async function uploadInputs(
   const disk = new FileStore();
   const found = await pMap(inputs, (given) => findInput(disk, given), { concurrency: 16 });
   const files = new Map(found.flatMap((input) => input.files).map((file) => [file.path, file]));
-  const root = commonFolder([...found.map((input) => input.path).filter(isLocalFile), ...files.keys()]);
+  const root = commonFolder([
+    ...found.flatMap(({ origin, path }) => (origin ? [`${origin}.`, path] : [])),
+    ...files.keys(),
+  ]);
   const uploaded = (path: string): string => (isLocalFile(path) ? `${folder}/${path.slice(root.length)}` : path);
 
   const copies = [...files.values()].map((file) => ({ file, to: uploaded(file.path) }));
@@ -41,9 +48,16 @@ async function findInput(disk: Store, given: string): Promise<Input> {
     const path = given.slice(binding.length);
     if (path.startsWith("s3://")) return { binding, path, files: [] };
     const files = path && isLocalFile(path) ? await listInput(disk, path) : [];
-    if (files.length > 0) return { binding, path: resolve(path), files };
+    if (files.length > 0) return { binding, path: resolve(path), origin: originOf(path), files };
   }
   throw new UsageError(`There are no input files at ${given}. Give a local file, folder or glob, or an s3:// URL.`);
+}
+
+/** An absolute path is kept whole, but for the home or temporary folder, which tell of this machine and not of the data. */
+function originOf(path: string): string {
+  const withSlash = (folder: string): string => resolve(folder).replace(/\/?$/, "/");
+  if (!isAbsolute(path)) return withSlash(/^(\.\.(\/|$))*/.exec(normalize(path))![0]);
+  return [homedir(), tmpdir()].map(withSlash).find((folder) => resolve(path).startsWith(folder)) ?? "/";
 }
 
 /** The deepest folder that all the paths are below, with its trailing slash. */

@@ -35,7 +35,7 @@ test.each([
   [{ "out/part-r-00000": "" }, "r.html", 2, "There is no _run.json"],
   [{ "out/_FAILED.json": '{ "formatVersion": 1, "message": "boom" }' }, "r.html", 1, "The cause: boom"],
   [{ "out/_run.json": '{ "formatVersion": 1 }' }, "r.html", 1, "not a run's summary"],
-  [{ "out/_run.json": '{ "formatVersion": 2 }' }, "r.html", 1, "Upgrade Fanfold"],
+  [{ "out/_run.json": '{ "formatVersion": 99 }' }, "r.html", 1, "Upgrade Fanfold"],
   [{}, "out/r.html", 2, "would be read as data"],
   [{}, "out/_run.json", 2, "inside the run's output"],
 ])("with %j, -o %s ends with %i", async (files, target, code, message) => {
