@@ -108,7 +108,8 @@ describeOnLocalStack("a stack whose job misbehaves", () => {
     expect(resumed.names).toEqual(["_SUCCESS", "_run.json", "part-r-00000"]);
     expect(resumed.text).toBe("fine\t20\nhang-once\t1\n");
     const [first, ...later] = (await mapAttempts(id)).map((line) => line.task);
-    expect(later).not.toContain(first);
+    expect(first).toBe("stage-0/map-00000");
+    expect(new Set(later)).toEqual(new Set(["stage-0/map-00001"]));
   });
 
   test("two runs on an account with a concurrency of 10 are throttled, and both finish", async ({ skip }) => {
@@ -128,7 +129,7 @@ describeOnLocalStack("a stack whose job misbehaves", () => {
     const { summary } = await run(`${"fine\n".repeat(3900)}crash-once ${newMarker()}\n${"fine\n".repeat(4000)}`, {
       settings,
     });
-    const { litter = 0, ...tasksByProcess } = summary.userCounters;
+    const { litter, ...tasksByProcess } = summary.userCounters;
     expect(summary.counters.spills).toBeGreaterThan(summary.counters.mapTasks);
     expect(Math.max(...Object.values<number>(tasksByProcess)), "a process was used again").toBeGreaterThan(1);
     expect(litter).toBe(0);

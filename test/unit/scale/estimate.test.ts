@@ -60,5 +60,8 @@ test("an empty input has a finite estimate", async () => {
   const store = new HollowStore({ files: 2, sizeOf: () => 0 });
   const { waves, seconds, cost } = estimate(await layOut(store, SHUFFLE_ALL, { inputs: [INPUT] }));
   expect(waves).toMatchObject([{ phase: "reduce", tasks: 1 }]);
-  expect(seconds + cost.dollars).toBeLessThan(60);
+  expect(seconds).toBeGreaterThan(0);
+  expect(seconds).toBeLessThan(60);
+  expect(cost.dollars).toBeGreaterThan(0);
+  expect(cost.dollars).toBeLessThan(0.01);
 });

@@ -105,7 +105,7 @@ function* reduce(key, values) {
   for (const value of values) yield pairRecord(key, value);
 }
 
-test("copying bytes writes the lines that decoding would", () => {
+test("copying bytes writes the lines that decoding would", async () => {
   const textOf = (...units) => fc.string({ unit: fc.constantFrom(...units), maxLength: 9 });
   const text = fc.oneof(
     { weight: 6, arbitrary: textOf("a", "\x0e", "\x7f", "é", "€", "😀") },
@@ -117,12 +117,17 @@ test("copying bytes writes the lines that decoding would", () => {
     fc.tuple(fc.oneof(text, textOf("a", "\t", "\n")), fc.constantFrom(null, undefined)),
     fc.tuple(fc.oneof(text, fc.constantFrom(null, 1, true)), fc.constantFrom("", 7, "\ud800", false)),
   );
-  return fc.assert(
+  let written = 0;
+  await fc.assert(
     fc.asyncProperty(fc.array(pair, { maxLength: 60, size: "max" }), any.order, async (pairs, order) => {
-      expect(await outcome(pairs, { order })).toEqual(await outcome(pairs, { order, reduce }));
+      const copied = await outcome(pairs, { order });
+      expect(copied).toEqual(await outcome(pairs, { order, reduce }));
+      if (typeof copied !== "string") written++;
     }),
     { numRuns: 60 },
   );
+  // Two runs that fail alike would agree too.
+  expect(written).toBeGreaterThan(30);
 });
 
 test("writing sums from their bytes gives the lines, counters and hot keys that decoding would", () => {
@@ -143,7 +148,9 @@ test("writing sums from their bytes gives the lines, counters and hot keys that 
         });
         const { reduceInputGroups, reduceInputRecords, outputRecords, mapTasks } = counters;
         expect(mapTasks).toBe(maps.length);
-        return [parts, reduceInputGroups, reduceInputRecords, outputRecords, summary.hotKeys];
+        const { hotKeys } = summary.stages[0];
+        expect(hotKeys).not.toHaveLength(0);
+        return [parts, reduceInputGroups, reduceInputRecords, outputRecords, hotKeys];
       };
       expect(await run(sum())).toEqual(await run(plain(sum())));
     }),
