@@ -13,7 +13,7 @@ import {
   STRING_KEY,
   UTF8_VALUE,
 } from "./records";
-import { addEncoded, clearSum, rounded } from "./sums";
+import { addEncoded, clearSum, isEmptySum, rounded } from "./sums";
 
 const TAB: u8 = 9;
 const LF: u8 = 10;
@@ -101,6 +101,7 @@ export function addSmallSums(start: u32, blockEnd: u32, most: f64): u32 {
 }
 
 function writeSumLine(record: u32, at: u32): u32 {
+  if (isEmptySum(SUM)) return 0;
   const key = keyStart(record);
   const tab = load<u8>(key) === STRING_KEY ? copyAbove(CR, key + 1, keyEnd(record) - 1, at) : 0;
   const to = tab === 0 ? 0 : writeDecimal(tab + 1, rounded(SUM));

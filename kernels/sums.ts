@@ -9,6 +9,10 @@ export function clearSum(sum: u32): void {
   v128.store(sum, f64x2(-0.0, 0.0));
 }
 
+export function isEmptySum(sum: u32): bool {
+  return load<u64>(sum) === reinterpret<u64>(-0.0);
+}
+
 /** Returns exactly what the two floats could not hold, which is nearly always 0. */
 export function addTo(sum: u32, amount: f64): f64 {
   return add(sum + 8, add(sum, amount));

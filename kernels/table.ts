@@ -15,8 +15,8 @@ const INLINE_BYTES = 12;
 const PLACE: u32 = 12;
 const SUM: u32 = 16;
 
-/** A state is a sum, which is out of date until `settle`, and four bytes for the caller. */
-const STATE_BYTES: u32 = 20;
+/** A state is a sum, which is out of date until `settle`, and eight bytes for the caller. */
+const STATE_BYTES: u32 = 24;
 
 /** For each key of a queue: the first 12 bytes of its slot, the slot to try and then its own, the key, and an amount. */
 const PROBE: u32 = 32;
@@ -139,7 +139,7 @@ function insert(probe: u32, slot: u32): u32 {
   copy(key, load<u32>(probe, KEY), length);
   const place = key + length;
   clearSum(place);
-  store<u32>(place, 0, 16);
+  store<u64>(place, 0, 16);
   end = place + STATE_BYTES;
   fill(slot, probe, key);
   return slot;

@@ -1,6 +1,6 @@
-import { addExactly, EMPTY_SUM, type ExactSum, mergeSums, rounded } from "./exact-sum.ts";
+import { addExactly, EMPTY_SUM, type ExactSum, isEmptySum, mergeSums, rounded } from "./exact-sum.ts";
 import type { AnyAggregator, Key } from "./job.ts";
-import { checkKey, compareKeys } from "./key-order.ts";
+import { checkKey, compareKeys, narrowed } from "./key-order.ts";
 import { LIMITS, MB } from "./limits.ts";
 
 /**
@@ -26,10 +26,16 @@ function marked<Add extends object>(fanfoldAdds: Adds, add: Add): Add {
   return Object.assign(add, { fanfoldAdds });
 }
 
-/** Adds numbers exactly and rounds once, so the order of the values makes no difference. Or adds bigints. */
-export function sum<V extends number | bigint = number>(): Aggregator<V, ExactSum, V> {
-  const add = marked("value", (state: ExactSum, value: V) => addExactly(state, value));
-  return { start: () => EMPTY_SUM, add, merge: mergeSums, result: (state) => rounded(state) as V };
+/**
+ * Adds exactly and rounds once, so the order of the values makes no difference. It skips null, and gives null if
+ * there is nothing else. The result is a bigint if any value is one and the sum is whole.
+ */
+export function sum<V extends number | bigint = number>(): Aggregator<V | null, ExactSum, V> {
+  const add = marked("value", (state: ExactSum, value: V | null) =>
+    value === null ? state : addExactly(state, value),
+  );
+  const result = (state: ExactSum): V => (isEmptySum(state) ? null : rounded(state)) as V;
+  return { start: () => EMPTY_SUM, add, merge: mergeSums, result };
 }
 
 /** How many values there are, whatever they are. */
@@ -38,32 +44,34 @@ export function count(): Aggregator<unknown, number, number> {
   return { start: () => 0, add, merge: (a, b) => a + b, result: (state) => state };
 }
 
-/** The exact sum divided by the count. */
-export function mean(): Aggregator<number, [sum: ExactSum, count: number], number> {
+/** The exact sum divided by the count. It skips null, and gives null if there is nothing else. */
+export function mean(): Aggregator<number | bigint | null, [sum: ExactSum, count: number], number> {
   return {
     start: () => [EMPTY_SUM, 0],
     add(state, value) {
+      if (value === null) return state;
       state[0] = addExactly(state[0], value);
       state[1]++;
       return state;
     },
     merge: (a, b) => [mergeSums(a[0], b[0]), a[1] + b[1]],
-    result: (state) => Number(rounded(state[0])) / state[1],
+    result: ([total, values]) => (values === 0 ? (null as never) : Number(rounded(total)) / values),
   };
 }
 
-/** The value that would sort first as a key. */
-export function min<V extends Key = number>(): Aggregator<V, V | undefined, V> {
+/** The value that would sort first as a key. It skips null, and gives null if there is nothing else. */
+export function min<V extends Key = number>(): Aggregator<V | null, V | undefined, V> {
   return extreme("min()", -1);
 }
 
-/** The value that would sort last as a key. */
-export function max<V extends Key = number>(): Aggregator<V, V | undefined, V> {
+/** The value that would sort last as a key. It skips null, and gives null if there is nothing else. */
+export function max<V extends Key = number>(): Aggregator<V | null, V | undefined, V> {
   return extreme("max()", 1);
 }
 
-function extreme<V extends Key>(name: string, direction: number): Aggregator<V, V | undefined, V> {
-  const add = (state: V | undefined, value: V): V => {
+function extreme<V extends Key>(name: string, direction: number): Aggregator<V | null, V | undefined, V> {
+  const add = (state: V | undefined, value: V | null): V | undefined => {
+    if (value === null) return state;
     checkKey(value, name);
     return state === undefined || compareKeys(value, state) * direction > 0 ? value : state;
   };
@@ -71,27 +79,22 @@ function extreme<V extends Key>(name: string, direction: number): Aggregator<V, 
     start: () => undefined,
     add,
     merge: (a, b) => (b === undefined ? a : add(a, b)),
-    result: (state) => state as V,
+    result: (state) => (state ?? null) as V,
   };
 }
 
-/** The `n` values that would sort last as keys, the greatest first. To rank things, emit `[score, thing]`. */
-export function top<V extends Key = number>(n: number): Aggregator<V, V[], V[]> {
+/** The `n` values that would sort last as keys, the greatest first. It skips null. To rank things, emit `[score, thing]`. */
+export function top<V extends Key = number>(n: number): Aggregator<V | null, V[], V[]> {
   if (!Number.isSafeInteger(n) || n < 1) throw new Error(`top(${n}) needs a whole number of at least 1.`);
-  const add = (best: V[], value: V): V[] => {
+  const greatest = (values: V[]): V[] => values.toSorted((a, b) => compareKeys(b, a)).slice(0, n);
+  // Once a state has n values, its first n are sorted. Greater ones wait behind them, and are sorted in n at a time.
+  const add = (best: V[], value: V | null): V[] => {
+    if (value === null) return best;
     checkKey(value, "top()");
-    if (best.length === n && compareKeys(value, best[n - 1]!) <= 0) return best;
-    let low = 0;
-    for (let high = best.length; low < high; ) {
-      const middle = (low + high) >>> 1;
-      if (compareKeys(value, best[middle]!) > 0) high = middle;
-      else low = middle + 1;
-    }
-    best.splice(low, 0, value);
-    if (best.length > n) best.pop();
-    return best;
+    if (best.length >= n && compareKeys(value, best[n - 1]!) <= 0) return best;
+    return best.push(value) % n === 0 ? greatest(best) : best;
   };
-  return { start: () => [], add, merge: (a, b) => b.reduce(add, a), result: (best) => best };
+  return { start: () => [], add, merge: (a, b) => b.reduce(add, a), result: greatest };
 }
 
 interface Seen {
@@ -132,8 +135,9 @@ type Identity = Exclude<Key, object>;
 
 /** A Set tells objects apart by reference, so dates and tuples become strings, set off from real ones by a NUL. */
 function identity(value: Key): Identity {
+  if (typeof value === "bigint") return narrowed(value);
   if (typeof value === "string") return value.charCodeAt(0) === 0 ? `\0${value}` : value;
   if (typeof value !== "object" || value === null) return value;
   if (value instanceof Date) return `\0${value.getTime()}`;
-  return `\0${JSON.stringify(value.map((element) => `${typeof element} ${identity(element)}`))}`;
+  return `\0${JSON.stringify(value.map(identity).map((element) => `${typeof element} ${element}`))}`;
 }

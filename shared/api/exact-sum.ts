@@ -1,28 +1,53 @@
 /**
- * A sum with no rounding error. It is a plain number for as long as that is exact, and after that a list of partial
- * sums whose bits do not overlap, the smallest first (Shewchuk's expansions).
+ * A sum of numbers with no rounding error. It is a plain number for as long as that is exact, and after that a list of
+ * partial sums whose bits do not overlap, the smallest first (Shewchuk's expansions).
  */
-export type ExactSum = number | number[] | bigint;
+type NumberSum = number | number[];
+
+/** Numbers and bigints are added apart, and meet only in the result. */
+interface MixedSum {
+  readonly numbers: NumberSum;
+  readonly bigints: bigint;
+}
+
+export type ExactSum = NumberSum | bigint | MixedSum;
 
 /** Negative zero changes no number that it is added to, and tells an empty sum from one that came to 0. */
 export const EMPTY_SUM = -0;
 
+export function isEmptySum(sum: ExactSum): boolean {
+  return Object.is(sum, EMPTY_SUM);
+}
+
 export function addExactly(sum: ExactSum, value: number | bigint): ExactSum {
-  if (typeof sum === "number" && typeof value === "number" && roundingError(sum, value) === 0) return sum + value;
+  // Adding 0 turns a value of -0 into 0, so that it does not pass for an empty sum.
+  if (typeof sum === "number" && typeof value === "number" && roundingError(sum, value) === 0) return sum + (value + 0);
   return addInexact(sum, value);
 }
 
 function addInexact(sum: ExactSum, value: number | bigint): ExactSum {
-  if (typeof value === "number" && Number.isFinite(value) && typeof sum !== "bigint") {
-    return grow(typeof sum === "number" ? [sum] : sum, value);
+  if (typeof value === "bigint") {
+    if (typeof sum === "bigint") return sum + value;
+    if (isMixed(sum)) return { numbers: sum.numbers, bigints: sum.bigints + value };
+    return isEmptySum(sum) ? value : { numbers: sum, bigints: value };
   }
-  if (typeof value === "bigint" && typeof sum === "bigint") return sum + value;
-  if (typeof value === "bigint" && Object.is(sum, EMPTY_SUM)) return value;
-  if (typeof value === "bigint" || Number.isFinite(value)) {
-    throw new Error("sum() cannot add numbers to bigints. Emit one kind or the other.");
+  if (!Number.isFinite(value)) {
+    const given = typeof value === "string" ? `the string ${JSON.stringify(value).slice(0, 100)}` : String(value);
+    throw new Error(
+      `sum() and mean() take finite numbers, bigints and null, not ${given}. Convert the value in map, or skip the record.`,
+    );
   }
-  const given = typeof value === "string" ? `the string ${JSON.stringify(value).slice(0, 100)}` : String(value);
-  throw new Error(`sum() and mean() take finite numbers, not ${given}. Convert the value in map, or skip the record.`);
+  if (typeof sum === "bigint") return { numbers: value, bigints: sum };
+  if (isMixed(sum)) return { numbers: addExactly(sum.numbers, value) as NumberSum, bigints: sum.bigints };
+  return grow(partialsOf(sum), value);
+}
+
+function isMixed(sum: ExactSum): sum is MixedSum {
+  return typeof sum === "object" && !Array.isArray(sum);
+}
+
+function partialsOf(sum: NumberSum): number[] {
+  return typeof sum === "number" ? [sum] : sum;
 }
 
 /** Exactly what `a + b` loses by rounding (Knuth's two-sum). */
@@ -49,17 +74,19 @@ function grow(partials: number[], value: number): number[] {
 }
 
 export function mergeSums(a: ExactSum, b: ExactSum): ExactSum {
-  if (Object.is(b, EMPTY_SUM)) return a;
+  if (isEmptySum(b)) return a;
   if (typeof b !== "object") return addExactly(a, b);
+  if (isMixed(b)) return addExactly(mergeSums(a, b.numbers), b.bigints);
   let sum = a;
   for (let i = 0; i < b.length; i++) sum = addExactly(sum, b[i]!);
   return sum;
 }
 
-/** The nearest number to the sum, ties to even. */
+/** A bigint if any value was one and the sum is whole. Otherwise the nearest number to the sum, ties to even. */
 export function rounded(sum: ExactSum): number | bigint {
   if (typeof sum === "bigint") return sum;
   if (typeof sum === "number") return sum + 0;
+  if (isMixed(sum)) return roundedMixed(sum);
   let below = sum.length - 1;
   let total = sum[below]!;
   let error = 0;
@@ -75,4 +102,12 @@ export function rounded(sum: ExactSum): number | bigint {
     if (beyond - total === 2 * error) return beyond;
   }
   return total + 0;
+}
+
+function roundedMixed({ numbers, bigints }: MixedSum): number | bigint {
+  const partials = [...partialsOf(numbers)];
+  // The bits of partial sums do not overlap, so no fraction can cancel another.
+  if (partials.every(Number.isInteger)) return partials.reduce((total, partial) => total + BigInt(partial), bigints);
+  for (let left = bigints; left !== 0n; left -= BigInt(Number(left))) grow(partials, Number(left));
+  return rounded(partials);
 }

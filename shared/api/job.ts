@@ -18,7 +18,7 @@ export interface Context<State = unknown, Side = unknown> {
   /** The records of each side input. */
   readonly side: Side;
   /** Adds to one of the job's own counters. Retries are not counted twice. */
-  count(name: string, by?: number): void;
+  count(name: string, by?: number | bigint): void;
   /** Sets the current record aside as bad. It does not stop the function: return after calling it. */
   reject(reason: string): void;
 }
@@ -43,7 +43,7 @@ export interface Job<Output = unknown> {
   reduce?(key: Key, values: Iterable<unknown>, ctx: Context): Iterable<Output> | AsyncIterable<Output>;
   readonly order?: Order | readonly Order[];
   readonly groupBy?: number;
-  readonly partition?: "hash" | "range" | ((key: Key, value: unknown, reducers: number) => number);
+  readonly partition?: "hash" | "range" | ((key: Key, value: unknown, reducers: number) => number | bigint);
   readonly reducers?: number;
   readonly output?: Format;
   readonly settings?: JobSettings;

@@ -3,16 +3,16 @@ import type { Key, Scalar } from "./job.ts";
 /** Keys of different kinds sort in this order. The shuffle's encoding agrees with it. */
 const NULL = 0;
 const BOOLEAN = 1;
+/** Bigints too: an integer is one key, whichever type it has. */
 const NUMBER = 2;
-const BIGINT = 3;
-const DATE = 4;
-const STRING = 5;
-const TUPLE = 6;
+const DATE = 3;
+const STRING = 4;
+const TUPLE = 5;
 
 function kindOf(key: unknown): number | undefined {
   if (typeof key === "number") return Number.isNaN(key) ? undefined : NUMBER;
   if (typeof key === "string") return STRING;
-  if (typeof key === "bigint") return BIGINT;
+  if (typeof key === "bigint") return NUMBER;
   if (typeof key === "boolean") return BOOLEAN;
   if (key === null) return NULL;
   if (key instanceof Date) return Number.isNaN(key.getTime()) ? undefined : DATE;
@@ -66,4 +66,10 @@ function compareCodePoints(a: string, b: string): number {
     if (a.charCodeAt(i) !== b.charCodeAt(i)) return a.codePointAt(i)! - b.codePointAt(i)!;
   }
   return a.length - b.length;
+}
+
+/** The number that equals a bigint exactly, or else the bigint. */
+export function narrowed(value: bigint): number | bigint {
+  const number = Number(value);
+  return Number.isSafeInteger(number) || (Number.isFinite(number) && BigInt(number) === value) ? number : value;
 }

@@ -36,7 +36,7 @@ export class Halves {
     const { job } = this;
     const groups = new Map<string, Group & { values: unknown[] }>();
     const emit: Emit<Key, unknown> = (key, value) => {
-      const partition = typeof job.partition === "function" ? job.partition(key, value, this.reducers) : 0;
+      const partition = typeof job.partition === "function" ? Number(job.partition(key, value, this.reducers)) : 0;
       const id = `${partition} ${encodeGroupKey({}, key).toString("latin1")}`;
       if (!groups.has(id)) groups.set(id, { key: copy(key), partition, values: [] });
       groups.get(id)?.values.push(copy(value));

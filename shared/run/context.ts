@@ -29,7 +29,8 @@ export class TaskContext implements Context {
     return this.records?.offset ?? 0;
   }
 
-  readonly count = (name: string, by = 1): void => {
+  readonly count = (name: string, given: number | bigint = 1): void => {
+    const by = typeof given === "bigint" ? Number(given) : given;
     if (!Number.isFinite(by)) throw new Error(`ctx.count(${inspect(name)}) needs a number to add, not ${inspect(by)}.`);
     this.userCounters.set(name, (this.userCounters.get(name) ?? 0) + by);
     if (this.userCounters.size > LIMITS.userCounters) {

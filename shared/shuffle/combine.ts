@@ -1,4 +1,5 @@
 import type { AnyAggregator, Job } from "../api/job.ts";
+import { writeBigintPlaces } from "./bigint-places.ts";
 import type { Span } from "./bytes.ts";
 import { Groups } from "./groups.ts";
 import { BLOCK_BYTES, type Blocks, beginRecord, endRecord, filledBlocks } from "./records.ts";
@@ -29,6 +30,7 @@ export function* combinedBlocks(
         beginRecord(out, start);
         out.append(groups.encodedKey, 0, groups.keyBytes);
         const valueAt = out.at;
+        writeBigintPlaces(out, groups.bigints);
         try {
           combiner(groups, out);
         } catch (error) {

@@ -1,5 +1,6 @@
 import { messageOf } from "../api/errors.ts";
 import type { Key } from "../api/job.ts";
+import { type BigintPlaces, readBigintPlaces, withBigints } from "./bigint-places.ts";
 import { Span, sameBytes } from "./bytes.ts";
 import { describeKey, readKey, WHOLE_KEY } from "./key-reader.ts";
 import { mergedBlocks } from "./merge.ts";
@@ -13,6 +14,8 @@ export class Groups {
   /** The current group's key, encoded, from 0 to `keyBytes`. */
   readonly encodedKey = Span.allocate(256);
   keyBytes = 0;
+  /** A group's key has the types of its first record's. */
+  bigints: BigintPlaces = 0;
   /** How many groups have begun. */
   count = 0;
   /** How many of the current group's records have been read. */
@@ -40,9 +43,10 @@ export class Groups {
     const { block, keyAt, valueAt } = this.cursor;
     let end = valueAt;
     this.decoded = undefined;
+    this.bigints = readBigintPlaces(block, valueAt);
     if (this.elements !== WHOLE_KEY) {
       block.at = keyAt;
-      this.decoded = readKey(block, this.elements);
+      this.decoded = withBigints(readKey(block, this.elements), this.bigints);
       end = block.at;
     }
     this.encodedKey.at = 0;
@@ -79,15 +83,15 @@ export class Groups {
 
   /** The current record's whole key. */
   recordKey(): Key {
-    const { block, keyAt } = this.cursor;
+    const { block, keyAt, valueAt } = this.cursor;
     block.at = keyAt;
-    return readKey(block, WHOLE_KEY);
+    return withBigints(readKey(block, WHOLE_KEY), readBigintPlaces(block, valueAt));
   }
 
   /** The group's key at any time, whatever job code has done to its copy. */
   freshKey(): Key {
     this.encodedKey.at = 0;
-    return readKey(this.encodedKey, this.elements);
+    return withBigints(readKey(this.encodedKey, this.elements), this.bigints);
   }
 
   /** The current record's value. */

@@ -1,14 +1,14 @@
 import { inspect } from "node:util";
 import type { Key, Scalar } from "../api/job.ts";
 import type { Span } from "./bytes.ts";
-import { ESCAPE, Tag } from "./keys.ts";
+import { ESCAPE, MAGNITUDE_BYTES, Tag } from "./keys.ts";
 
 /** 0xff for the tag of a descending element, else 0: XOR with it gives the ascending bytes. */
 export function maskOf(tag: number): number {
   return tag < 0x80 ? 0 : 0xff;
 }
 
-/** Reads the key at `from.at` and moves past it. Of a tuple it reads at most `elements`. */
+/** Reads the key at `from.at` and moves past it. Of a tuple it reads at most `elements`. See also `withBigints`. */
 export function readKey(from: Span, elements: number): Key {
   const tag = from.bytes[from.at]!;
   if ((tag ^ maskOf(tag)) !== Tag.tuple) return readScalar(from);
@@ -40,10 +40,6 @@ function readScalar(from: Span): Scalar {
       return -readMagnitude(from, mask ^ 0xff);
     case Tag.date:
       return new Date(readScalar(from) as number);
-    case Tag.positiveBigint:
-      return readBigMagnitude(from, mask);
-    case Tag.negativeBigint:
-      return -readBigMagnitude(from, mask ^ 0xff);
     case Tag.null:
       return null;
     default:
@@ -71,10 +67,11 @@ function readString(from: Span, mask: number): string {
 
 const float = new DataView(new ArrayBuffer(8));
 
-function readMagnitude(from: Span, mask: number): number {
+function readMagnitude(from: Span, mask: number): number | bigint {
+  let more = 1;
   let high = 0;
   let low = 0;
-  for (let i = 0, more = 1; i < 9; i++) {
+  for (let i = 0; i < MAGNITUDE_BYTES; i++) {
     const byte = more === 0 ? 0 : from.bytes[from.at++]! ^ mask;
     more = byte & 1;
     high = (high << 7) | (low >>> 25);
@@ -83,11 +80,12 @@ function readMagnitude(from: Span, mask: number): number {
   float.setInt32(0, high);
   float.setInt32(4, low);
   const value = float.getFloat64(0);
+  if (more !== 0) return BigInt(value) + readRemainder(from, mask);
   // A whole number goes on as an integer, which V8 need not allocate.
   return (value | 0) === value ? value | 0 : value;
 }
 
-function readBigMagnitude(from: Span, mask: number): bigint {
+function readRemainder(from: Span, mask: number): bigint {
   const length = from.view.getInt32(from.at) ^ (mask === 0 ? 0 : -1);
   const start = from.at + 4;
   from.at = start + length;

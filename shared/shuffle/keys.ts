@@ -1,6 +1,7 @@
 import type { Job, Key, Scalar } from "../api/job.ts";
-import { notAKey } from "../api/key-order.ts";
+import { narrowed, notAKey } from "../api/key-order.ts";
 import { LIMITS, MB } from "../api/limits.ts";
+import { type BigintPlaces, withPlace } from "./bigint-places.ts";
 import type { Span } from "./bytes.ts";
 
 /**
@@ -14,8 +15,6 @@ export const Tag = {
   true: 3,
   negative: 4,
   positive: 5,
-  negativeBigint: 6,
-  positiveBigint: 7,
   date: 8,
   string: 9,
   tuple: 10,
@@ -27,6 +26,8 @@ export const ESCAPE = 1;
 export class KeyWriter {
   /** Where the group key of the last key written ends. */
   groupEnd = 0;
+  /** Which elements of the last key written were bigints. Its bytes do not say. */
+  bigints: BigintPlaces = 0;
   /** Whether a string is a key as it is, with nothing to invert and no group within it. */
   readonly plain: boolean;
   private readonly descending: boolean;
@@ -42,10 +43,11 @@ export class KeyWriter {
 
   write(out: Span, key: Key): void {
     const start = out.at;
+    this.bigints = 0;
     if (Array.isArray(key)) {
       this.writeTuple(out, key);
     } else {
-      writeScalar(out, key as Scalar);
+      this.writeScalar(out, key as Scalar, 0);
       if (this.groupBy > 0) throw this.tooShort();
       if (this.descendingElements.length > 0 && this.descendingElements[0]) invert(out, start);
       this.groupEnd = out.at;
@@ -60,12 +62,21 @@ export class KeyWriter {
     out.put(Tag.tuple);
     for (let i = 0; i < key.length; i++) {
       const start = out.at;
-      writeScalar(out, key[i] as Scalar);
+      this.writeScalar(out, key[i] as Scalar, i);
       if (i < descendingElements.length && descendingElements[i]) invert(out, start);
       if (i < groupBy) this.groupEnd = out.at;
     }
     out.put(Tag.end);
     if (groupBy === 0) this.groupEnd = out.at;
+  }
+
+  private writeScalar(out: Span, key: Scalar, place: number): void {
+    if (typeof key === "string") writeString(out, key);
+    else if (typeof key === "number" && !Number.isNaN(key)) writeNumber(out, key, 0);
+    else if (typeof key === "bigint") {
+      this.bigints = withPlace(this.bigints, place);
+      writeBigint(out, key);
+    } else writeRareScalar(out, key);
   }
 
   private tooShort(): Error {
@@ -93,19 +104,12 @@ function tooLarge(): Error {
   return new Error(`a key is larger than ${LIMITS.keyBytes / MB} MB. Move the bulk into the value, or key on a hash.`);
 }
 
-function writeScalar(out: Span, key: Scalar): void {
-  if (typeof key === "string") writeString(out, key);
-  else if (typeof key === "number" && !Number.isNaN(key)) writeNumber(out, key);
-  else writeRareScalar(out, key);
-}
-
 function writeRareScalar(out: Span, key: Scalar): void {
   if (key === null) out.put(Tag.null);
   else if (typeof key === "boolean") out.put(key ? Tag.true : Tag.false);
-  else if (typeof key === "bigint") writeBigint(out, key);
   else if (key instanceof Date && !Number.isNaN(key.getTime())) {
     out.put(Tag.date);
-    writeNumber(out, key.getTime());
+    writeNumber(out, key.getTime(), 0);
   } else throw notAKey(key, "a key");
 }
 
@@ -147,8 +151,14 @@ function writeCodePoint(bytes: Buffer, start: number, code: number): number {
 
 const float = new DataView(new ArrayBuffer(8));
 
-/** The 63 bits of the magnitude, seven to a byte, less trailing zeros. A byte's low bit says that more follow. */
-function writeNumber(out: Span, value: number): void {
+/** How many bytes a float's magnitude takes at most. */
+export const MAGNITUDE_BYTES = 9;
+
+/**
+ * The 63 bits of the magnitude, seven to a byte, less trailing zeros. A byte's low bit says that more follow. If
+ * `continued` is 1, all bytes are written and each says so.
+ */
+function writeNumber(out: Span, value: number, continued: 0 | 1): void {
   out.reserve(10);
   const { bytes } = out;
   let { at } = out;
@@ -158,25 +168,44 @@ function writeNumber(out: Span, value: number): void {
   let low = float.getInt32(4);
   let high = (float.getInt32(0) << 1) | (low >>> 31);
   low <<= 1;
-  for (let more = 1; more !== 0; ) {
+  for (let more = 1, left = MAGNITUDE_BYTES; more !== 0 && left > 0; left--) {
     const bits = (high >>> 25) << 1;
     high = (high << 7) | (low >>> 25);
     low <<= 7;
-    more = (high | low) === 0 ? 0 : 1;
+    more = (high | low) === 0 ? continued : 1;
     bytes[at++] = (bits | more) ^ mask;
   }
   out.at = at;
 }
 
-/** The count of hexadecimal digits, then the digits. */
+/**
+ * A bigint that equals a number is written as that number. Any other is the next float toward zero, followed by the
+ * remainder: a count of hexadecimal digits, and the digits.
+ */
 function writeBigint(out: Span, value: bigint): void {
-  const digits = (value < 0n ? -value : value).toString(16);
-  out.put(value < 0n ? Tag.negativeBigint : Tag.positiveBigint);
+  const number = narrowed(value);
+  if (typeof number === "number") {
+    writeNumber(out, number, 0);
+    return;
+  }
+  const magnitude = value < 0n ? -value : value;
+  const floor = floatBelow(magnitude);
+  writeNumber(out, value < 0n ? -floor : floor, 1);
+  const digits = (magnitude - BigInt(floor)).toString(16);
   out.reserve(4 + digits.length);
   const start = out.at;
   out.view.setUint32(start, digits.length);
   out.at += 4 + out.bytes.write(digits, start + 4, "latin1");
   if (value < 0n) invert(out, start);
+}
+
+/** For a positive bigint that equals no float. */
+function floatBelow(value: bigint): number {
+  const nearest = Number(value);
+  if (nearest < value) return nearest;
+  float.setFloat64(0, nearest);
+  float.setBigUint64(0, float.getBigUint64(0) - 1n);
+  return float.getFloat64(0);
 }
 
 function invert({ bytes, at }: Span, start: number): void {

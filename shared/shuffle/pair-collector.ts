@@ -1,4 +1,5 @@
 import type { Key } from "../api/job.ts";
+import { writeBigintPlaces } from "./bigint-places.ts";
 import type { Collected, Collector } from "./collector.ts";
 import { type Combiner, combinedBlocks } from "./combine.ts";
 import { KeyWriter } from "./keys.ts";
@@ -59,6 +60,7 @@ export class PairCollector implements Collector {
     keys.write(records, key);
     const valueAt = records.at;
     const partition = chosen ?? this.partitioner(keyAt, keys.groupEnd, key, value);
+    writeBigintPlaces(records, keys.bigints);
     writeLimitedValue(records, value);
     this.pairBytes += records.at - keyAt;
     endRecord(records, start, valueAt);

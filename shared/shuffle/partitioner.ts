@@ -16,7 +16,8 @@ export function partitionerOf({ job, reducers, boundaries = [] }: Shuffle, buffe
   const { partition } = job;
   if (typeof partition === "function") {
     return (_start, _end, key, value) => {
-      const chosen = partition(key, value, reducers);
+      const given = partition(key, value, reducers);
+      const chosen = typeof given === "bigint" ? Number(given) : given;
       if (Number.isInteger(chosen) && chosen >= 0 && chosen < reducers) return chosen;
       throw new Error(
         `partition sent the key ${describeKey(key)} to partition ${describeKey(chosen)}, but with ${reducers} ` +

@@ -6,7 +6,7 @@ import { Span } from "./bytes.ts";
 import type { Blocks } from "./records.ts";
 
 /** A segment is a series of blocks, each behind a header: version, codec, length, and a checksum of all the rest. */
-const VERSION = 1;
+const VERSION = 2;
 const CODECS = ["none", "gzip"] as const;
 const LENGTH_AT = 2;
 const CHECKSUM_AT = 6;

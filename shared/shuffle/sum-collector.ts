@@ -41,7 +41,8 @@ export class SumCollector implements Collector {
   add(key: Key, value: unknown): boolean {
     const amount = this.counting ? 1 : value;
     if (typeof amount !== "number" || !(Math.abs(amount) < SAFE)) return this.addRare(key, value);
-    return this.enqueue(key, value, amount) && this.addQueued();
+    // Adding 0 turns a value of -0 into 0, so that it does not pass for an empty sum.
+    return this.enqueue(key, value, amount + 0) && this.addQueued();
   }
 
   private enqueue(key: Key, value: unknown, amount: number): boolean {
@@ -52,6 +53,7 @@ export class SumCollector implements Collector {
   }
 
   private addRare(key: Key, value: unknown): boolean {
+    if (value === null) return this.enqueue(key, value, EMPTY_SUM) && this.addQueued();
     const add = (sum: ExactSum): ExactSum => {
       try {
         return addExactly(sum, value as number | bigint);
@@ -91,16 +93,21 @@ export class SumCollector implements Collector {
     this.rest[index] = change(this.rest[index]!);
   }
 
+  /** Whether the kernels can encode every state by themselves. */
+  private get fitsKernels(): boolean {
+    return this.rest.length === 0 && !this.table.hasBigints;
+  }
+
   finish(): Collected {
     this.addQueued();
     const { pairs, table, buffer } = this;
     buffer.kernels.settle();
-    const bytes = this.rest.length === 0 ? buffer.kernels.encodeSums(buffer.end) : buffer.end;
+    const bytes = this.fitsKernels ? buffer.kernels.encodeSums(buffer.end) : buffer.end;
     return { pairs, pairBytes: table.keyBytes + this.valueBytes, bytes };
   }
 
   blocks(partition: number): Blocks {
-    if (this.rest.length === 0) return this.buffer.blocks(partition);
+    if (this.fitsKernels) return this.buffer.blocks(partition);
     return this.table.blocks(partition, (view, place, out) => writeValue(out, this.stateOf(view, place), 0));
   }
 

@@ -52,6 +52,9 @@ function readOther(from: Span, tag: number): unknown {
       return readFields(from, Object.create(null));
     case Tag.set:
       return new Set(readElements(from));
+    case Tag.bigintPlaces:
+      readValue(from);
+      return readValue(from);
     case Tag.map: {
       const map = new Map<unknown, unknown>();
       for (let left = readValue(from) as number; left > 0; left--) map.set(readValue(from), readValue(from));

@@ -18,6 +18,8 @@ export const ValueTag = {
   bareObject: 14,
   map: 15,
   set: 16,
+  /** Not a value, but a note on the key of the value that follows. */
+  bigintPlaces: 17,
   /** Plus the number. */
   smallInteger: 32,
   /** Plus the length. */

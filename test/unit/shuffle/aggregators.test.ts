@@ -37,14 +37,52 @@ test("sum adds bigints", () => {
   expect(fold(sum(), [2n ** 70n, 1n], [], [1n])).toBe(2n ** 70n + 2n);
 });
 
+test("sum adds numbers to bigints exactly, however they are split", () => {
+  const value = fc.oneof(fc.maxSafeInteger(), fc.bigInt(-(2n ** 70n), 2n ** 70n), fc.constantFrom(0.5, -0.25));
+  const property = fc.property(runsOf(value), (runs) => {
+    const quarters = runs.flat().reduce((total, v) => total + (typeof v === "bigint" ? 4n * v : BigInt(4 * v)), 0n);
+    const whole = quarters % 4n === 0n && runs.flat().some((v) => typeof v === "bigint");
+    expect(fold(sum(), ...runs)).toBe(whole ? quarters / 4n : Number(quarters) / 4);
+  });
+  fc.assert(property, { numRuns: 1000 });
+});
+
+test.each([
+  ["sum", sum(), 12, null],
+  ["mean", mean(), 6, null],
+  ["min", min(), 5, null],
+  ["max", max(), 7, null],
+  ["top", top(3), [7, 5], []],
+])("%s skips null", (_name, aggregator, result, ofNothing) => {
+  expect(fold(aggregator, [null, 5], [null], [7, null])).toEqual(result);
+  expect(fold(aggregator, [null], [null])).toEqual(ofNothing);
+});
+
+test("top makes a few comparisons for each of its values, even if they ascend", () => {
+  let reads = 0;
+  const counted = (score) => new Proxy([score], { get: (tuple, name) => ++reads && tuple[name] });
+  const aggregator = top(1000);
+  let moves = 0;
+  const watched = (state) => new Proxy(state, { set: (list, at, value) => ++moves && Reflect.set(list, at, value) });
+  let state = aggregator.start();
+  for (let score = 0; score < 5000; score++) {
+    const given = watched(state);
+    const next = aggregator.add(given, counted(score));
+    if (next !== given) state = next;
+  }
+  expect(aggregator.result(state)[999][0]).toBe(4000);
+  expect(reads + moves).toBeLessThan(5000 * 100);
+});
+
+test("distinct takes an integer for one value, whichever type it has", () => {
+  expect(fold(distinct(), [1, [1], 2 ** 70, [2 ** 70]], [1n, [1n], 2n ** 70n, [2n ** 70n], 2n ** 70n + 1n])).toBe(5);
+});
+
 test.each([
   [[1, "2"], 'not the string "2"'],
   [[1, undefined], "not undefined"],
-  [[null], "not null"],
   [[Number.NaN], "not NaN"],
   [[Number.POSITIVE_INFINITY], "not Infinity"],
-  [[0, 1n], "numbers to bigints"],
-  [[1n, 0], "numbers to bigints"],
   [[1e308, 1e308], "too large"],
 ])("sum refuses %o", (values, message) => {
   expect(() => fold(sum(), values)).toThrow(message);
@@ -55,16 +93,18 @@ test("count, min, max, top and distinct agree with a sorted list", () => {
     const sorted = runs.flat().sort(compareKeys);
     const different = sorted.filter((value, i) => i === 0 || compareKeys(sorted[i - 1], value) !== 0);
     expect(fold(count(), ...runs)).toBe(sorted.length);
-    expect(fold(min(), ...runs)).toEqual(sorted[0]);
-    expect(fold(max(), ...runs)).toEqual(sorted.at(-1));
-    expect(fold(top(n), ...runs)).toEqual(sorted.toReversed().slice(0, n));
+    const present = sorted.filter((value) => value !== null);
+    const descending = present.toSorted((a, b) => compareKeys(b, a));
+    expect(fold(min(), ...runs)).toEqual(present[0] ?? null);
+    expect(fold(max(), ...runs)).toEqual(descending[0] ?? null);
+    expect(fold(top(n), ...runs)).toEqual(descending.slice(0, n));
     expect(fold(distinct(), ...runs)).toBe(different.length);
   });
   fc.assert(property);
 });
 
 test("distinct tells lookalikes apart", () => {
-  const values = [1, "1", 1n, [1], ["1"], [1n], new Date(1), [new Date(1)], "\x001", ["\x001"], null, "null", [null]];
+  const values = [1, "1", 2n, [1], ["1"], [2n], new Date(1), [new Date(1)], "\x001", ["\x001"], null, "null", [null]];
   expect(fold(distinct(), values, structuredClone(values))).toBe(values.length);
 });
 

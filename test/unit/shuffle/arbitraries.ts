@@ -14,7 +14,16 @@ export const text = fc.oneof(
     .map(([length, end]) => "x".repeat(length) + end),
 );
 
+/** Numbers and bigints that often are equal, or lie next to each other, up to and past the largest float. */
+export const integer = fc
+  .tuple(fc.constantFrom(0, 53, 63, 1023, 1024, 1100), fc.bigInt(-2n, 2n), fc.constantFrom(1n, -1n), fc.boolean())
+  .map(([bits, offset, sign, asNumber]) => {
+    const value = sign * ((1n << BigInt(bits)) + offset);
+    return asNumber ? Number(value) : value;
+  });
+
 export const scalar = fc.oneof(
+  { arbitrary: integer, weight: 2 },
   { arbitrary: text, weight: 4 },
   fc.integer({ min: -3, max: 3 }),
   fc.integer(),
@@ -26,7 +35,7 @@ export const scalar = fc.oneof(
 );
 
 export const tuple = (minLength = 0) =>
-  fc.array(fc.oneof(scalar, fc.constantFrom("a", 1)), { minLength, maxLength: 3 });
+  fc.array(fc.oneof(scalar, fc.constantFrom("a", 1, 1n)), { minLength, maxLength: 3 });
 
 export const key = fc.oneof(scalar, tuple());
 

@@ -3,8 +3,10 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { compareKeys } from "../../../shared/api/key-order.ts";
 import { LIMITS } from "../../../shared/api/limits.ts";
+import { withBigints } from "../../../shared/shuffle/bigint-places.ts";
 import { compareBytes, Span, sameBytes } from "../../../shared/shuffle/bytes.ts";
 import { describeKey, readKey, WHOLE_KEY } from "../../../shared/shuffle/key-reader.ts";
+import { KeyWriter } from "../../../shared/shuffle/keys.ts";
 import { encodeGroupKey } from "../../../shared/shuffle/range.ts";
 import { decodeValue, encodeValue } from "../../../shared/shuffle/values.ts";
 import * as any from "./arbitraries.ts";
@@ -15,8 +17,10 @@ const many = { numRuns: 3000 };
 describe("keys", () => {
   test("come back as they were", () => {
     const property = fc.property(any.key, any.order, (key, order) => {
-      const span = new Span(encodeGroupKey({ order }, key));
-      deepStrictEqual(readKey(span, WHOLE_KEY), key);
+      const [writer, out] = [new KeyWriter({ order }), Span.allocate(1)];
+      writer.write(out, key);
+      const span = new Span(out.take());
+      deepStrictEqual(withBigints(readKey(span, WHOLE_KEY), writer.bigints), key);
       expect(span.at).toBe(span.bytes.length);
     });
     fc.assert(property, many);
@@ -35,6 +39,13 @@ describe("keys", () => {
   test("that are strings sort by their UTF-8 bytes", () => {
     const property = fc.property(any.text, any.text, (a, b) => {
       expect(Math.sign(compareKeys(a, b))).toBe(Buffer.from(a).compare(Buffer.from(b)));
+    });
+    fc.assert(property, many);
+  });
+
+  test("that are integers go by their value, whether they are numbers or bigints", () => {
+    const property = fc.property(any.integer, any.integer, (a, b) => {
+      expect(encodeGroupKey({}, a).compare(encodeGroupKey({}, b))).toBe(a < b ? -1 : a > b ? 1 : 0);
     });
     fc.assert(property, many);
   });

@@ -11,7 +11,7 @@ const flip = (at) => (bytes) =>
 
 test("a segment's bytes are as documented", () => {
   const [segment] = mapSegments(shuffleOf({}), [["hi", 1]]);
-  expect(segment.subarray(0, 6).toString("hex")).toBe("010007000000");
+  expect(segment.subarray(0, 6).toString("hex")).toBe("020007000000");
   expect(segment.subarray(10).toString("hex")).toBe("04010968690021");
 });
 
@@ -24,7 +24,7 @@ describe.each([
   const segments = () => mapSegments(shuffleOf({}, settings), pairs);
 
   test.each([
-    ["another version", flip(0), "format version 5"],
+    ["another version", flip(0), "format version 6"],
     ["another codec", flip(1), "checksum"],
     ["a huge length", flip(5), "cut short"],
     ["a wrong checksum", flip(7), "checksum"],
