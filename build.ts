@@ -40,14 +40,5 @@ await build({
   entryPoints: { cli: "cli/main.ts", worker: "shared/client/worker.ts" },
   outdir: "dist",
   define: { "import.meta.url": "__filename" },
-  external: [
-    "@aws-sdk/*",
-    "esbuild",
-    "hyparquet",
-    "hyparquet-compressors",
-    "log-update",
-    "papaparse",
-    "picomatch",
-    "tinyglobby",
-  ],
+  external: ["@aws-sdk/*", "esbuild", "hyparquet", "hyparquet-compressors", "log-update", "picomatch"],
 });

@@ -20,6 +20,16 @@ export function formatSummary(summary: Summary, outputIsKept = true): string {
       stageRows(stage).map(([label, text]): Row => [stages.length > 1 ? `${label} ${index + 1}` : label, text]),
     ),
     ["Set aside", counters.badRecords > 0 && count(counters.badRecords, "bad record") + at(`${output}/_rejected/`)],
+    [
+      "Skipped",
+      counters.emptyRows > 0 &&
+        `${count(counters.emptyRows, "CSV row")} of empty cells; to keep such rows, set csv({ emptyRows: "keep" })`,
+    ],
+    [
+      "Escaped",
+      counters.escapedFormulas > 0 &&
+        `${count(counters.escapedFormulas, "cell")} with a ' in front, so that no spreadsheet runs a formula; to turn that off, set csv({ escapeFormulas: false })`,
+    ],
     ["Repeated", retries > 0 && count(retries, "task attempt")],
     ["Counters", userCounters(summary)],
     [
@@ -27,6 +37,7 @@ export function formatSummary(summary: Summary, outputIsKept = true): string {
       `${count(counters.outputRecords, "record")}, ${size(bytes)}, ${count(parts.length, "part")}${at(output)}`,
     ],
     ["Cost", cost && `about ${dollars(cost.dollars)} at list prices`],
+    ...(summary.warnings ?? []).map((warning): Row => ["Warning", warning]),
   ];
   const shown = rows.flatMap(([label, text]) => (text ? [[`  ${label}`, text]] : []));
   return `${printable(job)} succeeded in ${duration(seconds)}\n${table(shown)}`;

@@ -111,6 +111,16 @@ function writeSumLine(record: u32, at: u32): u32 {
   return to + 1;
 }
 
+/** Like `copyAbove`, but only an escape or a line end stops it. */
+function copyLine(start: u32, stop: u32, to: u32): u32 {
+  for (let at = start; at < stop; at += 16) {
+    const bytes = v128.load(at);
+    const lineEnds = i8x16.bitmask(v128.or(i8x16.eq(bytes, i8x16.splat(LF)), i8x16.eq(bytes, i8x16.splat(CR))));
+    if (lineEnds !== 0 && at + ctz(lineEnds) < stop) return 0;
+  }
+  return copyAbove(CONTROL_ESCAPE, start, stop, to);
+}
+
 /** Returns where the line ends, or 0 for a pair that must be decoded. */
 function writeLine(record: u32, at: u32): u32 {
   const key = keyStart(record);
@@ -118,8 +128,9 @@ function writeLine(record: u32, at: u32): u32 {
   const tag: u32 = load<u8>(value);
   const alone = tag <= NULL_VALUE;
   if (load<u8>(key) !== STRING_KEY || !(alone || tag === UTF8_VALUE || tag >= SHORT_ASCII_VALUE)) return 0;
-  // A field may hold no tab or line end.
-  let to = copyAbove(alone ? CONTROL_ESCAPE : CR, key + 1, value - 1, at);
+  // A field may hold no tab or line end. A key alone may hold a tab, but a line end in it must be reported.
+  let to = copyAbove(CR, key + 1, value - 1, at);
+  if (to === 0 && alone) to = copyLine(key + 1, value - 1, at);
   if (to !== 0 && !alone) {
     store<u8>(to, TAB);
     to = copyAbove(CR, value + (tag === UTF8_VALUE ? 5 : 1), recordEnd(record), to + 1);

@@ -11,6 +11,7 @@ export const LIMITS = {
   valueDepth: 100,
   gzipFileBytes: 4 * GB,
   sideInputBytes: 128 * MB,
+  sideInputMemory: GB,
   distinctValues: 5_000_000,
   distinctBytes: 256 * MB,
   inputFiles: 2_000_000,
@@ -21,5 +22,4 @@ export const LIMITS = {
   userCounters: 1_000,
   foldersPerTask: 5_000,
   folderNameBytes: 512,
-  rowGroupBytes: 256 * MB,
 } as const;

@@ -1,23 +1,26 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { availableParallelism, tmpdir } from "node:os";
+import { rmSync, writeFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { basename, extname, join, resolve } from "node:path";
 import pMap from "p-map";
 import { messageOf, RunError } from "../api/errors.ts";
 import { wholeNumber } from "../api/settings.ts";
 import { validate } from "../api/validate.ts";
 import type { Step } from "../run/coordinate.ts";
-import { failRun, failureOf } from "../run/fail.ts";
+import { failureOf } from "../run/fail.ts";
+import { giveUp } from "../run/give-up.ts";
 import { readLine } from "../run/json-lines.ts";
 import { RunRecords } from "../run/records.ts";
 import { parseRequest, type RunRequest } from "../run/request.ts";
 import type { Summary } from "../run/summary.ts";
 import type { ReduceSpec, TaskRef, Wave } from "../run/task-spec.ts";
 import { AnyStore } from "../store/any-store.ts";
+import { FileStore } from "../store/file-store.ts";
 import { isLocalFile } from "../store/store.ts";
 import { bundleJobAsync } from "./bundle.ts";
 import { jobFile } from "./job-file.ts";
 import { type Call, Pool } from "./pool.ts";
 import type { RunProgress } from "./progress.ts";
+import { newTempFolder, removeDeadRuns } from "./run-folders.ts";
 import { runId } from "./run-id.ts";
 
 export interface LocalOptions {
@@ -39,14 +42,16 @@ export async function runLocal(given: RunRequest, options: LocalOptions = {}): P
   const file = jobFile(request.job);
   const output = isLocalFile(request.output) ? resolve(request.output) : request.output;
 
-  const tempDir = mkdtempSync(join(tmpdir(), "fanfold-"));
+  const tempDir = newTempFolder();
   const bundleFile = join(tempDir, "job.cjs");
   const pool = new Pool({ bundleFile, tempDir }, options.onLog ?? console.error);
   try {
     const records = new RunRecords(new AnyStore(), join(tempDir, runId()));
     await records.submit({ ...request, job: basename(file, extname(file)), output });
-    writeFileSync(bundleFile, await bundleJobAsync(file));
-    await new Driver(records, pool, { ...options, workers }).run(output);
+    const [bundle] = await Promise.all([bundleJobAsync(file), removeDeadRuns(records.store)]);
+    writeFileSync(bundleFile, bundle);
+    await new Driver(records, pool, { ...options, workers }).run();
+    if (isLocalFile(output)) new FileStore().removeOrphans(output);
     return (await records.outcome.need()).summary;
   } finally {
     await pool.stop();
@@ -66,20 +71,18 @@ class Driver {
     this.options = options;
   }
 
-  async run(output: string): Promise<void> {
-    const { run, store } = this.records;
-    // A request that is refused leaves the output alone.
-    let step = await this.retried<Step>({ run });
+  async run(): Promise<void> {
+    const { run } = this.records;
     try {
+      let step = await this.retried<Step>({ run });
       while (step.phase !== "done") {
         await this.runWave(step);
         step = await this.retried<Step>({ run, previousWave: step.id });
       }
     } catch (error) {
       await this.pool.stop();
-      await store.abandon(output);
       // On a full disk even the note may not fit, and the first error is the one to tell.
-      if (!this.options.signal?.aborted) await failRun(store, run, failureOf(error)).catch(() => {});
+      await giveUp(this.records, this.options.signal?.aborted ? undefined : failureOf(error)).catch(() => {});
       throw error;
     }
   }
@@ -121,12 +124,12 @@ class Driver {
     }
   }
 
-  private async retried<Result>(call: Call, giveUp?: () => boolean): Promise<Result> {
+  private async retried<Result>(call: Call, isOver?: () => boolean): Promise<Result> {
     for (let attempt = 1; ; attempt++) {
       try {
         return await this.pool.call<Result>(call);
       } catch (error) {
-        if (error instanceof RunError || giveUp?.()) throw error;
+        if (error instanceof RunError || isOver?.()) throw error;
         if (attempt < ATTEMPTS) continue;
         const who = "task" in call ? `The task ${call.task}` : "The coordinator";
         throw new RunError(`${who} failed ${ATTEMPTS} times. The last time, ${messageOf(error)}`, {}, error);

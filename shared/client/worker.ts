@@ -7,6 +7,7 @@ import { loadJob } from "../run/load-job.ts";
 import { runTask } from "../run/task.ts";
 import { AnyStore } from "../store/any-store.ts";
 import type { Call, Reply, WorkerSetup } from "./pool.ts";
+import { hasDriverEnded } from "./run-folders.ts";
 
 // A worker thread is the laptop's Lambda: it runs the coordinator or a task, one call at a time.
 
@@ -17,9 +18,17 @@ port.once("message", ({ bundleFile, tempDir }: WorkerSetup): void => {
   const host: Host = {
     store: new AnyStore(),
     tempDir,
+    driver: tempDir,
+    hasEnded: hasDriverEnded,
     loadJob: async (): Promise<LoadedJob> => (loaded ??= loadJob(bundleFile)),
   };
-  port.on("message", async (call: Call): Promise<void> => port.postMessage(await answer(host, call)));
+  port.on("message", async (call: Call): Promise<void> => {
+    // While the port keeps the thread alive, a job that waits for nothing would not be noticed.
+    port.unref();
+    const reply = await answer(host, call);
+    port.ref();
+    port.postMessage(reply);
+  });
 });
 
 async function answer(host: Host, call: Call): Promise<Reply> {

@@ -1,6 +1,7 @@
 import { columnNames } from "../api/format-options.ts";
 import type { CsvOptions } from "../api/formats.ts";
 import type { LineFormat } from "./line-format.ts";
+import type { OnWriteEvent } from "./sink.ts";
 import { fieldText } from "./values.ts";
 
 /** Every usual delimiter is quoted, so that a reader that guesses the wrong one still sees no new cell begin. */
@@ -13,13 +14,13 @@ export class CsvLines implements LineFormat {
   readonly extension = ".csv";
   private readonly options: CsvOptions;
   private readonly delimiter: string;
-  private readonly onFormula: () => void;
+  private readonly onEvent: OnWriteEvent;
   private names: readonly string[] | undefined;
 
-  constructor(options: CsvOptions, onFormula: () => void) {
+  constructor(options: CsvOptions, onEvent: OnWriteEvent) {
     this.options = options;
     this.delimiter = options.delimiter ?? ",";
-    this.onFormula = onFormula;
+    this.onEvent = onEvent;
     this.names = options.columns && columnNames(options.columns);
   }
 
@@ -67,14 +68,14 @@ export class CsvLines implements LineFormat {
 
   private cell(value: unknown): string {
     if (value === "") return '""';
-    let text = fieldText(value);
+    let text = fieldText(value, this.onEvent);
     if (
       typeof value === "string" &&
       this.options.escapeFormulas !== false &&
       FORMULA.test(text) &&
       !NUMERIC.test(text)
     ) {
-      this.onFormula();
+      this.onEvent("escapedFormulas");
       text = `'${text}`;
     }
     return NEEDS_QUOTES.test(text) || text.includes(this.delimiter) ? `"${text.replaceAll('"', '""')}"` : text;

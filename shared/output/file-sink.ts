@@ -2,6 +2,7 @@ import { KB } from "../api/limits.ts";
 import type { LineFormat } from "./line-format.ts";
 import type { PartFile } from "./part-file.ts";
 import type { Sink, StagedFile } from "./sink.ts";
+import { SPOOL_BYTES, Spool } from "./spool.ts";
 
 /** Enough to spread the cost of a call into Node, and so few that the pieces of the text are still in the cache. */
 const ENCODE_CHARS = 8 * KB;
@@ -13,13 +14,15 @@ export class FileSink implements Sink {
   full = false;
   private readonly lines: LineFormat;
   private readonly file: PartFile;
+  private readonly spool: Spool;
   /** The holder is made anew for each batch: V8 has to note every young string that is stored in an old object. */
   private batch = { text: "" };
   private bytes = NO_BYTES;
   private size = 0;
   private records = 0;
 
-  constructor(lines: LineFormat, file: PartFile) {
+  constructor(lines: LineFormat, file: PartFile, tempDir: string) {
+    this.spool = new Spool(tempDir);
     this.lines = lines;
     this.file = file;
   }
@@ -39,7 +42,10 @@ export class FileSink implements Sink {
   }
 
   async flush(): Promise<void> {
-    this.encode();
+    do {
+      await this.spool.drain((spooled) => this.file.write(spooled));
+      this.encode();
+    } while (!this.spool.isEmpty);
     const { bytes, size } = this;
     // A job may emit while the store is still reading these.
     this.bytes = NO_BYTES;
@@ -56,6 +62,7 @@ export class FileSink implements Sink {
   }
 
   abort(): Promise<void> {
+    this.spool.remove();
     return this.file.abort();
   }
 
@@ -74,6 +81,9 @@ export class FileSink implements Sink {
 
   private advance(written: number): void {
     this.size += written;
-    this.full = this.size >= FLUSH_BYTES;
+    if (this.size >= FLUSH_BYTES) this.full = true;
+    if (this.size < SPOOL_BYTES) return;
+    this.spool.append(this.bytes.subarray(0, this.size));
+    this.size = 0;
   }
 }

@@ -1,6 +1,3 @@
-import { randomUUID } from "node:crypto";
-import { type FileHandle, open, rm } from "node:fs/promises";
-import { join } from "node:path";
 import { inspect } from "node:util";
 import pMap from "p-map";
 import { RunError } from "../api/errors.ts";
@@ -8,6 +5,7 @@ import { LIMITS, MB } from "../api/limits.ts";
 import type { LineFormat } from "./line-format.ts";
 import type { PartFile } from "./part-file.ts";
 import type { Sink, StagedFile } from "./sink.ts";
+import { Spool } from "./spool.ts";
 
 const HELD_CHARS = 8 * MB;
 const OPEN_PARTS = 4;
@@ -24,13 +22,13 @@ interface Folder {
  * lines wait in one local file, the spool, and the parts are written a few at a time at the end.
  */
 export class FolderSink implements Sink {
+  /** It never needs the task to wait: nothing goes to the store before the end. */
+  readonly full = false;
   private readonly lines: LineFormat;
   private readonly folderOf: (record: unknown) => unknown;
   private readonly openPart: (prefix: string) => PartFile;
-  private readonly spoolPath: string;
+  private readonly spool: Spool;
   private readonly folders = new Map<string, Folder>();
-  private spool: FileHandle | undefined;
-  private spoolBytes = 0;
   private held = 0;
 
   constructor(
@@ -42,11 +40,7 @@ export class FolderSink implements Sink {
     this.lines = lines;
     this.folderOf = folderOf;
     this.openPart = openPart;
-    this.spoolPath = join(tempDir, `fanfold-folders-${randomUUID()}`);
-  }
-
-  get full(): boolean {
-    return this.held >= HELD_CHARS;
+    this.spool = new Spool(tempDir);
   }
 
   write(record: unknown): void {
@@ -59,22 +53,25 @@ export class FolderSink implements Sink {
     folder.records++;
     // A line weighs more than its characters until it is joined to the others.
     this.held += line.length + 64;
+    if (this.held >= HELD_CHARS) this.spoolLines();
   }
 
-  async flush(): Promise<void> {
+  async flush(): Promise<void> {}
+
+  private spoolLines(): void {
     const chunks: Buffer[] = [];
+    let at = this.spool.size;
     for (const folder of this.folders.values()) {
       if (folder.text === "") continue;
       const chunk = Buffer.from(folder.text);
       chunks.push(chunk);
-      folder.spooled.push(this.spoolBytes, chunk.length);
+      folder.spooled.push(at, chunk.length);
       folder.text = "";
-      this.spoolBytes += chunk.length;
+      at += chunk.length;
     }
     this.held = 0;
     try {
-      this.spool ??= await open(this.spoolPath, "ax+", 0o600);
-      await this.spool.appendFile(Buffer.concat(chunks));
+      this.spool.append(Buffer.concat(chunks));
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== "ENOSPC") throw error;
       const remedy = "Use more reducers, or give tasks more disk.";
@@ -103,8 +100,7 @@ export class FolderSink implements Sink {
   }
 
   async abort(): Promise<void> {
-    await this.spool?.close().catch(() => {});
-    await rm(this.spoolPath, { force: true }).catch(() => {});
+    this.spool.remove();
   }
 
   private add(name: string): Folder {
@@ -125,12 +121,7 @@ export class FolderSink implements Sink {
   }
 
   private async fill(part: PartFile, { spooled, text, records }: Folder): Promise<StagedFile> {
-    for (let at = 0; at < spooled.length; at += 2) {
-      const chunk = Buffer.allocUnsafe(spooled[at + 1]!);
-      const { bytesRead } = await this.spool!.read(chunk, 0, chunk.length, spooled[at]!);
-      if (bytesRead < chunk.length) throw new Error(`${this.spoolPath} is cut short.`);
-      await part.write(chunk);
-    }
+    for (let at = 0; at < spooled.length; at += 2) await part.write(this.spool.read(spooled[at]!, spooled[at + 1]!));
     await part.write(Buffer.from(text));
     return part.finish(records);
   }

@@ -1,4 +1,5 @@
 import { inspect } from "node:util";
+import type { OnWriteEvent } from "./sink.ts";
 import { fieldText, jsonText } from "./values.ts";
 
 /** How one task's records become lines. */
@@ -10,14 +11,22 @@ export interface LineFormat {
   line(record: unknown): string;
 }
 
-export const JSON_LINES: LineFormat = { extension: ".jsonl", header: (): string => "", line: jsonText };
-export const TEXT_LINES: LineFormat = { extension: "", header: (): string => "", line: textLine };
+export function jsonLines(onEvent: OnWriteEvent): LineFormat {
+  return { extension: ".jsonl", header: () => "", line: (record) => jsonText(record, onEvent) };
+}
+
+export function textLines(onEvent: OnWriteEvent): LineFormat {
+  return { extension: "", header: () => "", line: (record) => textLine(record, onEvent) };
+}
 
 const SEPARATOR = /[\t\n\r]/;
 
-function textLine(record: unknown): string {
-  if (typeof record === "string") return record;
-  if (!Array.isArray(record)) return fieldText(record);
+function textLine(record: unknown, onEvent: OnWriteEvent): string {
+  if (typeof record === "string") {
+    if (record.includes("\n") || record.includes("\r")) onEvent("multilineTexts");
+    return record;
+  }
+  if (!Array.isArray(record)) return fieldText(record, onEvent);
   let line = "";
   for (let at = 0; at < record.length; at++) {
     const field: unknown = record[at];
@@ -27,7 +36,8 @@ function textLine(record: unknown): string {
           "or rows, and text() escapes nothing. Set the job's output to csv() or jsonl().",
       );
     }
-    line = at === 0 ? fieldText(field) : `${line}\t${fieldText(field)}`;
+    const text = fieldText(field, onEvent);
+    line = at === 0 ? text : `${line}\t${text}`;
   }
   return line;
 }

@@ -5,32 +5,32 @@ import type { Store } from "../store/store.ts";
 import { CsvLines } from "./csv-lines.ts";
 import { FileSink } from "./file-sink.ts";
 import { FolderSink } from "./folder-sink.ts";
-import { JSON_LINES, type LineFormat, TEXT_LINES } from "./line-format.ts";
+import { jsonLines, type LineFormat, textLines } from "./line-format.ts";
 import { PartFile } from "./part-file.ts";
-import type { Sink } from "./sink.ts";
+import type { OnWriteEvent, Sink } from "./sink.ts";
 
 /** The sink for one task's output: `name` with the format's extension, in `output` or in each `folder` below it. */
 export async function openParts(
-  store: Store,
+  store: Pick<Store, "stage">,
   output: string,
   name: string,
   format: Format,
-  count: (counter: "escapedFormulas") => void,
+  onEvent: OnWriteEvent,
   tempDir: string = tmpdir(),
 ): Promise<Sink> {
   checkFormat(format, "output");
   const { gzip = false, folder } = format.options;
-  const lines = lineFormat(format, () => count("escapedFormulas"));
+  const lines = lineFormat(format, onEvent);
   const open = (prefix: string): PartFile => {
     const file = `${prefix}${name}${lines.extension}${gzip ? ".gz" : ""}`;
     return new PartFile(file, store.stage(`${output}/${file}`), gzip);
   };
   return folder
     ? new FolderSink(lines, folder as (record: unknown) => unknown, open, tempDir)
-    : new FileSink(lines, open(""));
+    : new FileSink(lines, open(""), tempDir);
 }
 
-function lineFormat(format: Format, onFormula: () => void): LineFormat {
-  if (format.kind === "csv") return new CsvLines(format.options, onFormula);
-  return format.kind === "jsonl" ? JSON_LINES : TEXT_LINES;
+function lineFormat(format: Format, onEvent: OnWriteEvent): LineFormat {
+  if (format.kind === "csv") return new CsvLines(format.options, onEvent);
+  return format.kind === "jsonl" ? jsonLines(onEvent) : textLines(onEvent);
 }

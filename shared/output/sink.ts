@@ -19,3 +19,7 @@ export interface Sink {
   /** Never throws. */
   abort(): Promise<void>;
 }
+
+/** What a writer does that the run's summary must tell of. */
+export type WriteEvent = "escapedFormulas" | "multilineTexts" | "opaqueObjects";
+export type OnWriteEvent = (event: WriteEvent) => void;

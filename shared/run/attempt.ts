@@ -3,7 +3,7 @@ import { text } from "../api/formats.ts";
 import type { Job } from "../api/job.ts";
 import { MB } from "../api/limits.ts";
 import { openParts } from "../output/parts.ts";
-import type { Sink } from "../output/sink.ts";
+import type { Sink, WriteEvent } from "../output/sink.ts";
 import { CorruptSegment } from "../shuffle/segment.ts";
 import type { Shuffle } from "../shuffle/shuffle.ts";
 import type { Store } from "../store/store.ts";
@@ -12,12 +12,15 @@ import { TaskContext } from "./context.ts";
 import { type Counters, newCounters } from "./counters.ts";
 import { HandedOnSink } from "./handed-on.ts";
 import type { Host, LoadedJob } from "./host.ts";
+import { JobCalls } from "./job-calls.ts";
 import { dataName, partName } from "./names.ts";
 import type { Plan, StagePlan } from "./plan.ts";
 import type { RunRecords } from "./records.ts";
-import { readSideInputs } from "./side-inputs.ts";
+import { sideInputsFor } from "./side-inputs.ts";
 import { stagesOf } from "./stages.ts";
+import { type Stager, stagerFor } from "./staging-notes.ts";
 import type { TaskResult } from "./task-spec.ts";
+import { noOddities, type Oddities } from "./warnings.ts";
 
 export interface AttemptOptions {
   readonly host: Host;
@@ -40,6 +43,8 @@ export class Attempt {
   readonly job: Job;
   readonly stage: number;
   readonly counters: Counters = newCounters();
+  readonly oddities: Oddities = noOddities();
+  readonly calls = new JobCalls();
   readonly badRecords: BadRecords;
   readonly context: TaskContext;
   /** The last part of the name of any data that it writes. */
@@ -47,6 +52,8 @@ export class Attempt {
   /** When to stop taking records, if the host has a deadline. */
   readonly stopAt: number | undefined;
   private readonly options: AttemptOptions;
+  private readonly stager: Stager;
+  private readonly writesText: boolean;
   private sink: Sink | undefined = undefined;
 
   constructor(options: AttemptOptions) {
@@ -56,9 +63,11 @@ export class Attempt {
     this.records = options.records;
     this.stage = options.stage;
     this.job = stagesOf(options.loaded.job)[options.stage] as Job;
+    this.writesText = options.stage === plan.stages.length - 1 && (this.job.output?.kind ?? "text") === "text";
     this.dataName = dataName(task, options.id);
-    this.badRecords = new BadRecords(host.store, plan, task);
-    this.context = new TaskContext(plan.request.params ?? {}, this.badRecords);
+    this.stager = stagerFor(host.store, options.records, options.stage, this.dataName);
+    this.badRecords = new BadRecords(this.stager, plan, task);
+    this.context = new TaskContext(plan.request.params ?? {}, this.badRecords, this.calls);
     this.stopAt = host.deadline && Date.now() + (host.deadline - Date.now()) * WORKING_SHARE;
   }
 
@@ -69,7 +78,7 @@ export class Attempt {
 
   /** Reads the side inputs and calls the job's `setup`. */
   async setUp(): Promise<void> {
-    this.context.side = await readSideInputs(this.store, this.job, this.options.plan.side);
+    this.context.side = await sideInputsFor(this.store, this.job, this.options.plan, this.stage);
     this.context.state = await this.call(() => this.job.setup?.(this.context));
   }
 
@@ -77,19 +86,43 @@ export class Attempt {
   async openSink(): Promise<Sink> {
     const { plan, task, tempDir } = this.options;
     const prefix = `${this.records.data(this.stage)}/records/${this.dataName}`;
-    const count = (counter: "escapedFormulas"): void => {
-      this.counters[counter]++;
+    const count = (event: WriteEvent): void => {
+      if (event === "escapedFormulas") this.counters[event]++;
+      else this.oddities[event]++;
     };
     this.sink =
       this.stage < plan.stages.length - 1
-        ? new HandedOnSink(this.store, prefix, Math.max(MB, plan.splitSize))
-        : await openParts(this.store, plan.request.output, partName(task), this.job.output ?? text(), count, tempDir);
+        ? new HandedOnSink(this.store, prefix, Math.max(MB, plan.splitSize), tempDir)
+        : await openParts(
+            { stage: this.stager },
+            plan.request.output,
+            partName(task),
+            this.job.output ?? text(),
+            count,
+            tempDir,
+          );
     return this.sink;
   }
 
   /** Whether the task should `flush` before it takes another record. */
   get full(): boolean {
     return this.badRecords.full || this.sink?.full === true;
+  }
+
+  /** Call before waiting between two records. A job with `cleanup` may go on emitting, and await that there. */
+  async pause(): Promise<void> {
+    if (!this.job.cleanup) await this.calls.pause();
+  }
+
+  /** The record that a pair becomes when the job has no `reduce`. */
+  pairRecord(key: unknown, value: unknown): unknown {
+    if (value === null || value === undefined) {
+      if (!this.writesText) this.oddities.nullValues++;
+      return key;
+    }
+    if (key !== null) return [key, value];
+    this.oddities.nullKeys++;
+    return value;
   }
 
   async flush(): Promise<void> {
@@ -103,7 +136,9 @@ export class Attempt {
     this.counters.outputBytes = parts.reduce((total, part) => total + part.bytes, 0);
     this.counters.badRecords = this.badRecords.count;
     const handedOn = this.sink instanceof HandedOnSink ? this.sink.files : undefined;
-    return { files: [...parts, ...(await this.badRecords.finish())], handedOn };
+    const files = [...parts, ...(await this.badRecords.finish())];
+    if (!(await this.calls.finish())) this.oddities.unfinishedWork++;
+    return { files, handedOn };
   }
 
   async abort(): Promise<void> {
@@ -114,7 +149,7 @@ export class Attempt {
   /** Runs something that calls the job's code and touches no store, so that what it throws is not retried. */
   async call<Result>(work: () => Result): Promise<Awaited<Result>> {
     try {
-      return await work();
+      return await this.calls.call(work);
     } catch (error) {
       throw this.jobFailure(error);
     }
@@ -131,14 +166,4 @@ export class Attempt {
 
 export function isDiskFull(error: unknown): boolean {
   return /^(ENOSPC|EDQUOT|EFBIG)$/.test((error as NodeJS.ErrnoException | undefined)?.code ?? "");
-}
-
-export function isPromise(value: unknown): value is Promise<unknown> {
-  return typeof (value as Promise<unknown> | undefined)?.then === "function";
-}
-
-/** The record that a pair becomes when the job has no `reduce`. */
-export function pairRecord(key: unknown, value: unknown): unknown {
-  if (value === null || value === undefined) return key;
-  return key === null ? value : [key, value];
 }

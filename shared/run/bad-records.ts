@@ -1,8 +1,9 @@
 import { RunError } from "../api/errors.ts";
 import { KB } from "../api/limits.ts";
 import type { StagedFile } from "../output/sink.ts";
-import type { Store, Writer } from "../store/store.ts";
+import type { Writer } from "../store/store.ts";
 import type { Plan } from "./plan.ts";
+import type { Stager } from "./staging-notes.ts";
 
 export interface Position {
   /** For a message: `visits.csv, byte 48213`. Empty outside any record. */
@@ -17,7 +18,7 @@ const BATCH_BYTES = 256 * KB;
 export class BadRecords {
   count = 0;
   first: string | undefined;
-  private readonly store: Store;
+  private readonly stage: Stager;
   private readonly plan: Plan;
   private readonly name: string;
   private writer: Writer<string> | undefined;
@@ -26,8 +27,8 @@ export class BadRecords {
   /** Kept, since job code may catch what `add` throws. */
   private refusal: RunError | undefined;
 
-  constructor(store: Store, plan: Plan, task: string) {
-    this.store = store;
+  constructor(stage: Stager, plan: Plan, task: string) {
+    this.stage = stage;
     this.plan = plan;
     this.name = `_rejected/${task.replace("/", "-")}.jsonl`;
   }
@@ -56,7 +57,7 @@ export class BadRecords {
     const bytes = Buffer.from(this.batch);
     this.batch = "";
     this.bytes += bytes.length;
-    this.writer ??= this.store.stage(`${this.plan.request.output}/${this.name}`);
+    this.writer ??= this.stage(`${this.plan.request.output}/${this.name}`);
     await this.writer.write(bytes);
   }
 

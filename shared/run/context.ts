@@ -3,6 +3,7 @@ import type { Context } from "../api/job.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { Reader, Records } from "../input/reader.ts";
 import type { BadRecords, Position } from "./bad-records.ts";
+import type { JobCalls } from "./job-calls.ts";
 
 /** The `ctx` of a job's functions. The task moves it from record to record; it makes nothing until it is asked. */
 export class TaskContext implements Context {
@@ -19,8 +20,10 @@ export class TaskContext implements Context {
   /** A sample maps some records ahead of the map phase, which will count them. */
   rehearsal = false;
   private readonly badRecords: BadRecords;
+  private readonly calls: JobCalls;
 
-  constructor(params: Readonly<Record<string, string>>, badRecords: BadRecords) {
+  constructor(params: Readonly<Record<string, string>>, badRecords: BadRecords, calls: JobCalls) {
+    this.calls = calls;
     this.params = Object.assign(Object.create(null), params);
     this.badRecords = badRecords;
   }
@@ -30,6 +33,7 @@ export class TaskContext implements Context {
   }
 
   readonly count = (name: string, given: number | bigint = 1): void => {
+    if (!this.calls.admits()) return;
     const by = typeof given === "bigint" ? Number(given) : given;
     if (!Number.isFinite(by)) throw new Error(`ctx.count(${inspect(name)}) needs a number to add, not ${inspect(by)}.`);
     this.userCounters.set(name, (this.userCounters.get(name) ?? 0) + by);
@@ -39,7 +43,8 @@ export class TaskContext implements Context {
   };
 
   readonly reject = (reason: string): void => {
-    if (!this.rehearsal) this.badRecords.add(this.where(), String(reason), this.records?.record ?? this.group?.key);
+    if (this.calls.admits() && !this.rehearsal)
+      this.badRecords.add(this.where(), String(reason), this.records?.record ?? this.group?.key);
   };
 
   where(): Position {

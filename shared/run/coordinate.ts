@@ -7,7 +7,7 @@ import { writeLines } from "./json-lines.ts";
 import { NO_USAGE, startMeter, totalUsage } from "./meter.ts";
 import { newAttemptId } from "./names.ts";
 import { type Plan, type StagePlan, writePlan } from "./plan.ts";
-import { RunRecords } from "./records.ts";
+import { RunRecords, WORK_VERSION } from "./records.ts";
 import type { Commit, TaskRef, Wave } from "./task-spec.ts";
 import { type Work, workLeft } from "./work-left.ts";
 
@@ -34,19 +34,25 @@ export async function coordinate(host: Host, run: string, previousWave?: string)
     }
     outcome = await records.outcome.need();
   }
-  await publish(records, outcome);
+  await publish(host, records, outcome);
   return { phase: "done" };
 }
 
 /** With no work left, it records the outcome instead. */
-async function nextWave(host: Host, records: RunRecords, previousWave?: string): Promise<Wave | undefined> {
+async function nextWave(
+  host: Host,
+  records: RunRecords,
+  previousWave?: string,
+  outdated?: Plan,
+): Promise<Wave | undefined> {
   const meter = startMeter(host);
   const [stored, progress, commits] = await Promise.all([
     records.plan.get(),
     records.progress.get(),
     records.commits(),
   ]);
-  const plan = stored ?? (await writePlan(host, records));
+  const plan = stored ?? (await writePlan(host, records, outdated));
+  if (plan.workVersion !== WORK_VERSION) return nextWave(host, refuseLater(records, plan).redone(), previousWave, plan);
   const usage = (): Usage => totalUsage([progress?.usage ?? NO_USAGE, meter(), TURN]);
   if (previousWave) await throwTaskFailure(records, previousWave, commits);
   refuseBadRecords(plan, commits);
@@ -57,24 +63,39 @@ async function nextWave(host: Host, records: RunRecords, previousWave?: string):
     return undefined;
   }
   const digest = createHash("sha256").update(work.tasks.join()).digest("hex").slice(0, 12);
-  const id = `${work.stage}-${work.phase}-${digest}`;
-  if (id === previousWave) {
+  const tasksId = `${work.stage}-${work.phase}-${digest}`;
+  if (previousWave?.startsWith(`${tasksId}.`)) {
     throw new RunError(
       `None of the ${work.tasks.length} ${work.phase} tasks that were left has finished, and none has said why. See the logs, then resume the run.`,
     );
   }
-  const wave = await writeWave(records, plan, id, work);
+  const wave = await writeWave(records, plan, `${tasksId}.${newAttemptId()}`, work);
   const stages = plan.stages.length;
-  await records.progress.put({ wave, stages, total: work.total, startedAt: Date.now(), usage: usage() });
+  await records.progress.put({
+    wave,
+    work: records.work,
+    stages,
+    total: work.total,
+    startedAt: Date.now(),
+    usage: usage(),
+  });
   return wave;
+}
+
+function refuseLater(records: RunRecords, { workVersion = 1 }: Plan): RunRecords {
+  if (workVersion < WORK_VERSION) return records;
+  throw new RunError("A later version of Fanfold began this run. Upgrade Fanfold, or start a new run.");
 }
 
 async function writeWave(records: RunRecords, plan: Plan, id: string, work: Work): Promise<Wave> {
   const { store, run } = records;
   const { phase, stage } = work;
   const specs = await writeLines(store, `${records.data(stage)}/specs.${newAttemptId()}`, work.specs);
-  const refs = specs.map((spec, index): TaskRef => ({ run, wave: id, task: work.tasks[index] as string, spec }));
-  const tasks = `${run}/waves/${id}/tasks.json`;
+  const folder = records.work === run ? {} : { work: records.work };
+  const refs = specs.map(
+    (spec, index): TaskRef => ({ run, ...folder, wave: id, task: work.tasks[index] as string, spec }),
+  );
+  const tasks = `${records.work}/waves/${id}/tasks.json`;
   await store.put(tasks, Buffer.from(JSON.stringify(refs)));
   const { maxConcurrency } = (plan.stages[stage] as StagePlan).settings;
   return { id, phase, stage, tasks, count: refs.length, maxConcurrency };

@@ -17,6 +17,7 @@ const NAMES = [
   "outputBytes",
   "badRecords",
   "escapedFormulas",
+  "emptyRows",
 ] as const;
 
 export type Counters = Record<(typeof NAMES)[number], number>;
@@ -26,10 +27,13 @@ export function newCounters(): Counters {
 }
 
 /** Adds up by name. Names are the user's too, so they go through a Map: `__proto__` is a name like any other. */
-export function addUp<Totals extends Record<string, number>>(first: Totals, others: readonly Totals[]): Totals {
-  const totals = new Map(Object.entries(first));
+export function addUp<Totals extends { [Name in keyof Totals]: number }>(
+  first: Totals,
+  others: readonly Totals[],
+): Totals {
+  const totals = new Map(Object.entries<number>(first));
   for (const other of others) {
-    for (const [name, count] of Object.entries(other)) totals.set(name, (totals.get(name) ?? 0) + count);
+    for (const [name, count] of Object.entries<number>(other)) totals.set(name, (totals.get(name) ?? 0) + count);
   }
   return Object.fromEntries(totals) as Totals;
 }

@@ -15,7 +15,7 @@ export function failureOf(error: unknown): Failure {
 }
 
 export function recordTaskFailure(store: Store, ref: TaskRef, failure: Failure): Promise<void> {
-  return new RunRecords(store, ref.run).taskFailure(ref.wave, ref.task).put({ ...failure, task: ref.task });
+  return new RunRecords(store, ref.run, ref.work).taskFailure(ref.wave, ref.task).put({ ...failure, task: ref.task });
 }
 
 /**
@@ -40,8 +40,8 @@ export async function failRun(store: Store, run: string, failure: Failure, elsew
   };
   const folder = await place();
   if (!folder) return;
-  // A coordinator may be finishing the run right now. It writes `published`, then drops what is staged, then removes
-  // `_FAILED.json`. So a file that was staged before `published` was seen missing cannot appear after `_SUCCESS`.
+  // A coordinator may be publishing here right now. It writes `_run.json` and `published`, then drops any staged
+  // `_FAILED.json`, then removes that file. So one that was staged before the second look cannot follow `_SUCCESS`.
   const record = new JsonRecord<FailedRun>(store, `${folder}/${FAILED}`);
   const writer = store.stage(record.path);
   try {
@@ -49,7 +49,7 @@ export async function failRun(store: Store, run: string, failure: Failure, elsew
     await ((await place()) === folder ? store.publish(record.path, ticket) : writer.abort());
   } catch (error) {
     await writer.abort();
-    if (!(await records.published.get())) throw error;
+    if ((await place()) === folder) throw error;
   }
 }
 

@@ -3,6 +3,7 @@ import { RunError } from "../api/errors.ts";
 import { KB } from "../api/limits.ts";
 import type { Piece, Reader, Records, Source } from "../input/reader.ts";
 import type { Sink, StagedFile } from "../output/sink.ts";
+import { SPOOL_BYTES, Spool } from "../output/spool.ts";
 import { decodeValue, encodeValue } from "../shuffle/values.ts";
 import type { Entry, Store, Writer } from "../store/store.ts";
 
@@ -18,11 +19,15 @@ export class HandedOnSink implements Sink {
   private readonly store: Store;
   private readonly prefix: string;
   private readonly fileBytes: number;
-  private frames: Buffer[] = [];
+  private readonly spool: Spool;
+  /** The size of each batch in the spool. A file may end only between two. */
+  private readonly spooled: number[] = [];
+  private readonly frames: Buffer[] = [];
   private buffered = 0;
   private open: { path: string; writer: Writer<void>; size: number; checksum: number } | undefined;
 
-  constructor(store: Store, prefix: string, fileBytes: number) {
+  constructor(store: Store, prefix: string, fileBytes: number, tempDir: string) {
+    this.spool = new Spool(tempDir);
     this.store = store;
     this.prefix = prefix;
     this.fileBytes = fileBytes;
@@ -34,17 +39,32 @@ export class HandedOnSink implements Sink {
     value.copy(frame, frame.writeUInt32LE(value.length));
     this.frames.push(frame);
     this.buffered += frame.length;
+    if (this.buffered < SPOOL_BYTES / 4) return;
+    this.spooled.push(this.buffered);
+    this.spool.append(this.takeFrames());
   }
 
   get full(): boolean {
-    return this.buffered >= BATCH_BYTES;
+    return this.buffered >= BATCH_BYTES || !this.spool.isEmpty;
   }
 
   async flush(): Promise<void> {
-    if (this.buffered === 0) return;
-    const batch = Buffer.concat(this.frames);
-    this.frames = [];
+    let at = 0;
+    for (const size of this.spooled) {
+      await this.send(this.spool.read(at, size));
+      at += size;
+    }
+    this.spooled.length = 0;
+    this.spool.remove();
+    if (this.buffered > 0) await this.send(this.takeFrames());
+  }
+
+  private takeFrames(): Buffer {
     this.buffered = 0;
+    return Buffer.concat(this.frames.splice(0));
+  }
+
+  private async send(batch: Buffer): Promise<void> {
     const path = `${this.prefix}.${this.files.length}`;
     this.open ??= { path, writer: this.store.create(path, this.fileBytes), size: 0, checksum: 0 };
     this.open.size += batch.length;
@@ -60,6 +80,7 @@ export class HandedOnSink implements Sink {
   }
 
   async abort(): Promise<void> {
+    this.spool.remove();
     await this.open?.writer.abort();
   }
 

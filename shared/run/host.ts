@@ -18,6 +18,10 @@ export interface Host {
   readonly diskBytes?: number;
   /** The memory that is paid for, if any is. */
   readonly memoryMb?: number;
+  /** Names the process that drives a local run, which cannot be resumed once that has ended. */
+  readonly driver?: string;
+  /** Whether another run's `driver` has ended. Undefined if that cannot be told from here. */
+  readonly hasEnded?: (driver: string) => boolean | undefined;
   /** When this call will be killed, in milliseconds since 1970. */
   readonly deadline?: number;
 }

@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import pMap from "p-map";
 import { MapOutput } from "../shuffle/map-output.ts";
 import type { Writer } from "../store/store.ts";
-import { type Attempt, pairRecord } from "./attempt.ts";
+import type { Attempt } from "./attempt.ts";
 import { Mapper } from "./mapper.ts";
 import { partitionFolder } from "./names.ts";
 import type { MapSpec, TaskResult } from "./task-spec.ts";
@@ -20,7 +20,7 @@ export async function runMap(attempt: Attempt, spec: MapSpec): Promise<TaskResul
   });
   try {
     const rest = await new Mapper(attempt, output.emit).run(spec.split, spec.skip);
-    const expectedBytes = await attempt.call(() => output.finish());
+    const expectedBytes = finishOutput(attempt, output);
     const { groupSize } = spec;
     return { rest, groupSize, segments: await writeSegments(attempt, output, groupSize, expectedBytes) };
   } finally {
@@ -28,11 +28,20 @@ export async function runMap(attempt: Attempt, spec: MapSpec): Promise<TaskResul
   }
 }
 
+/** The last merges call the combiner. */
+function finishOutput(attempt: Attempt, output: MapOutput): number {
+  try {
+    return output.finish();
+  } catch (error) {
+    throw attempt.jobFailure(error);
+  }
+}
+
 async function runMapOnly(attempt: Attempt, spec: MapSpec): Promise<TaskResult> {
   const { counters } = attempt;
   const sink = await attempt.openSink();
   const emit = (key: unknown, value: unknown): void => {
-    sink.write(pairRecord(key, value));
+    sink.write(attempt.pairRecord(key, value));
     counters.mapOutputRecords++;
     counters.outputRecords++;
   };

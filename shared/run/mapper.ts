@@ -3,7 +3,8 @@ import type { Emit, Key } from "../api/job.ts";
 import { prefetched } from "../input/prefetch.ts";
 import type { Reader, Records } from "../input/reader.ts";
 import type { Split, SplitPiece } from "../input/splits.ts";
-import { type Attempt, isPromise } from "./attempt.ts";
+import type { Attempt } from "./attempt.ts";
+import { isPromise } from "./job-calls.ts";
 import { inputReaders } from "./stages.ts";
 import type { TaskResult } from "./task-spec.ts";
 
@@ -21,7 +22,7 @@ export class Mapper {
 
   constructor(attempt: Attempt, emit: Emit<Key, unknown>, wanted?: Mapper["wanted"]) {
     this.attempt = attempt;
-    this.emit = emit;
+    this.emit = attempt.calls.guarded(emit);
     this.wanted = wanted;
   }
 
@@ -33,6 +34,7 @@ export class Mapper {
     const rest = await this.mapPieces(split);
     attempt.context.records = undefined;
     await attempt.call(() => attempt.job.cleanup?.(this.emit, attempt.context));
+    await attempt.calls.pause();
     return rest;
   }
 
@@ -47,13 +49,21 @@ export class Mapper {
       const reader = readers.get(piece.input) as Reader;
       context.file = piece.path;
       context.unit = reader.unit;
-      for await (const records of reader.read(source, piece)) {
+      // It counts only once the piece has ended, since the next task reads a piece that is handed over from its start.
+      const tally = { emptyRows: 0 };
+      for await (const records of reader.read(source, piece, tally)) {
         context.records = records;
-        while (await attempt.call(() => this.mapSome(records, piece))) await attempt.flush();
+        while (await attempt.call(() => this.mapSome(records, piece))) {
+          if (!attempt.full) continue;
+          await attempt.pause();
+          await attempt.flush();
+        }
+        await attempt.pause();
         if (this.outOfTime) return { piece: index, skip: this.seen };
         // Lets downloads and uploads move on while the CPU is busy here.
         await setImmediate();
       }
+      counters.emptyRows += tally.emptyRows;
       counters.inputBytes += piece.end - piece.start;
       this.seen = 0;
       this.skip = 0;

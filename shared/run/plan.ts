@@ -11,7 +11,7 @@ import type { Host, LoadedJob } from "./host.ts";
 import { type Lines, writeLines } from "./json-lines.ts";
 import { newAttemptId } from "./names.ts";
 import { inspectOutput } from "./occupied.ts";
-import type { RunRecords } from "./records.ts";
+import { type RunRecords, WORK_VERSION } from "./records.ts";
 import type { RunRequest } from "./request.ts";
 import { inputFormats, inputReaders, stagesOf } from "./stages.ts";
 
@@ -37,6 +37,8 @@ export interface Layout {
 
 /** A layout as it is stored, once. It pins every input by its version and the job by its hash. */
 export interface Plan extends Omit<Layout, "files" | "splits"> {
+  /** See `WORK_VERSION`. Absent in version 1. */
+  readonly workVersion?: number;
   readonly request: RunRequest;
   readonly jobHash: string;
   /** The run whose result was in the output at the start. No other is overwritten. */
@@ -90,19 +92,21 @@ export async function layOut(
   return { files, side, splitSize, splits, stages, scanned: mainNames.filter((name) => readers.get(name)?.scan) };
 }
 
-export async function writePlan(host: Host, records: RunRecords): Promise<Plan> {
+/** `outdated` is the plan that an earlier version made for the run. */
+export async function writePlan(host: Host, records: RunRecords, outdated?: Plan): Promise<Plan> {
   const startedAt = Date.now();
   const request = await records.request.need();
   const { job, hash } = await host.loadJob(request.job);
   const { files, splits, ...layout } = await layOut(host.store, job, request);
-  const replaced = await inspectOutput(records, request, [...files, ...layout.side]);
+  const replaced = await inspectOutput(records, request, [...files, ...layout.side], host.hasEnded);
   const path = `${records.data(0)}/splits.${newAttemptId()}`;
   const lines = await writeLines(host.store, path, splits);
   return records.plan.claim({
     ...layout,
+    workVersion: WORK_VERSION,
     request,
     jobHash: hash,
-    replaces: replaced?.run,
+    replaces: outdated ? outdated.replaces : replaced?.run,
     startedAt,
     input: { files: files.length, bytes: totalSize(files) },
     splits: { path, start: 0, end: lines.at(-1)?.end ?? 0 },

@@ -9,6 +9,12 @@ import type { Commit, Wave } from "./task-spec.ts";
 
 export const FORMAT_VERSION = 1;
 
+/**
+ * The version of a run's unfinished work: its plan, its commits and its shuffle data. Work of an earlier version is
+ * not read. It is done again, in a folder beside it.
+ */
+export const WORK_VERSION = 2;
+
 /** Requests to the store that one process makes at a time. */
 export const FAN_OUT = 32;
 
@@ -19,6 +25,8 @@ export interface Failure extends Place {
 /** For those who watch a run. Nothing is decided from it. */
 export interface Progress {
   readonly wave: Wave;
+  /** See `RunRecords.work`. */
+  readonly work?: string;
   readonly stages: number;
   /** Tasks of the wave's phase, those already committed included. */
   readonly total: number;
@@ -82,6 +90,8 @@ export class JsonRecord<Content extends object> {
 export class RunRecords {
   readonly store: Store;
   readonly run: string;
+  /** The folder of its plan, waves, commits and data. It is `run`, unless an earlier version's work lies there. */
+  readonly work: string;
   readonly id: string;
   readonly request: JsonRecord<RunRequest>;
   readonly plan: JsonRecord<Plan>;
@@ -94,17 +104,23 @@ export class RunRecords {
   /** Written when the output is published and the run's data removed. */
   readonly done: JsonRecord<object>;
 
-  constructor(store: Store, run: string) {
+  constructor(store: Store, run: string, work: string = run) {
     this.store = store;
     this.run = run;
+    this.work = work;
     this.id = run.slice(run.lastIndexOf("/") + 1);
     this.request = this.record("request");
-    this.plan = this.record("plan");
+    this.plan = this.record("plan", work);
     this.progress = this.record("progress");
     this.outcome = this.record("outcome");
     this.failure = this.record("failure");
     this.published = this.record("published");
     this.done = this.record("done");
+  }
+
+  /** The same run, with its work in the folder where an earlier version's is done again. */
+  redone(): RunRecords {
+    return new RunRecords(this.store, this.run, `${this.run}/version-${WORK_VERSION}`);
   }
 
   /** Repeating it changes nothing. */
@@ -113,7 +129,7 @@ export class RunRecords {
   }
 
   commit(task: string): JsonRecord<Commit> {
-    return this.record(`commits/${task}`);
+    return this.record(`commits/${task}`, this.work);
   }
 
   async commits(): Promise<Map<string, Commit>> {
@@ -124,25 +140,25 @@ export class RunRecords {
   }
 
   taskFailure(wave: string, task: string): JsonRecord<Failure> {
-    return this.record(`waves/${wave}/failures/${task}`);
+    return this.record(`waves/${wave}/failures/${task}`, this.work);
   }
 
   /** The tasks of a wave that have a failure record, in order. */
   async failedTasks(wave: string): Promise<string[]> {
     const folder = `waves/${wave}/failures`;
-    return (await this.paths(folder)).map((path) => path.slice(`${this.run}/${folder}/`.length, -".json".length));
+    return (await this.paths(folder)).map((path) => path.slice(`${this.work}/${folder}/`.length, -".json".length));
   }
 
   /** Leaves an empty file, so that an attempt which dies is still seen in the report. */
   markAttempt(task: string, attempt: string): Promise<void> {
-    return this.store.put(`${this.run}/attempts/${task}.${attempt}`, Buffer.alloc(0));
+    return this.store.put(`${this.work}/attempts/${task}.${attempt}`, Buffer.alloc(0));
   }
 
   /** The ids of each task's attempts, oldest first. */
   async attempts(): Promise<Map<string, string[]>> {
     const attempts = new Map<string, string[]>();
     for (const path of await this.paths("attempts")) {
-      const [task = "", attempt = ""] = path.slice(`${this.run}/attempts/`.length).split(".");
+      const [task = "", attempt = ""] = path.slice(`${this.work}/attempts/`.length).split(".");
       attempts.set(task, [...(attempts.get(task) ?? []), attempt]);
     }
     return attempts;
@@ -150,22 +166,22 @@ export class RunRecords {
 
   /** Encoded keys, in base64, at which each partition but the first begins. */
   boundaries(stage: number): JsonRecord<{ readonly keys: readonly string[] }> {
-    return this.record(`stage-${stage}/boundaries`);
+    return this.record(`stage-${stage}/boundaries`, this.work);
   }
 
   /** The folder of a stage's data, as opposed to records. It is removed when the run succeeds. */
   data(stage: number): string {
-    return `${this.run}/stage-${stage}`;
+    return `${this.work}/stage-${stage}`;
   }
 
   /** The files below one of the run's folders, in order. */
   async paths(folder: string): Promise<string[]> {
     const paths: string[] = [];
-    for await (const entry of this.store.list(`${this.run}/${folder}`)) paths.push(entry.path);
+    for await (const entry of this.store.list(`${this.work}/${folder}`)) paths.push(entry.path);
     return paths.sort();
   }
 
-  private record<Content extends object>(name: string): JsonRecord<Content> {
-    return new JsonRecord(this.store, `${this.run}/${name}.json`);
+  private record<Content extends object>(name: string, folder: string = this.run): JsonRecord<Content> {
+    return new JsonRecord(this.store, `${folder}/${name}.json`);
   }
 }

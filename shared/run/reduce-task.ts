@@ -4,7 +4,8 @@ import type { Key } from "../api/job.ts";
 import type { Sink } from "../output/sink.ts";
 import { PairLines } from "../shuffle/pair-lines.ts";
 import { ReduceInput } from "../shuffle/reduce-input.ts";
-import { type Attempt, isPromise, pairRecord } from "./attempt.ts";
+import type { Attempt } from "./attempt.ts";
+import { isPromise } from "./job-calls.ts";
 import type { ReduceSpec, TaskResult } from "./task-spec.ts";
 
 export async function runReduce(attempt: Attempt, { folder, segments }: ReduceSpec): Promise<TaskResult> {
@@ -23,6 +24,7 @@ export async function runReduce(attempt: Attempt, { folder, segments }: ReduceSp
       // Lets uploads move on while the CPU is busy here.
       await setImmediate();
     }
+    await attempt.calls.pause();
     return { hotKeys: input.hotKeys() };
   } finally {
     input.close();
@@ -75,7 +77,7 @@ class Reducer {
   private writePair(): void {
     const { attempt, input } = this;
     attempt.context.group = input;
-    this.sink.write(pairRecord(input.key, input.value));
+    this.sink.write(attempt.pairRecord(input.key, input.value));
     attempt.counters.outputRecords++;
   }
 

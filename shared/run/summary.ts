@@ -5,6 +5,7 @@ import { NO_USAGE, totalUsage } from "./meter.ts";
 import type { Plan, StagePlan } from "./plan.ts";
 import type { RunRecords } from "./records.ts";
 import type { Commit, HotKey, Phase } from "./task-spec.ts";
+import { noOddities, warningsOf } from "./warnings.ts";
 import { commitsOf } from "./work-left.ts";
 
 /** `_run.json`. Fields may be added, but none is ever removed or changed in meaning. */
@@ -21,8 +22,12 @@ export interface Summary {
   /** Added up over the stages, but for `inputBytes` (of the first) and `outputRecords` (of the last). */
   readonly counters: Counters;
   readonly userCounters: Readonly<Record<string, number>>;
+  /** What may have changed the result without failing the run, in sentences. Absent from older summaries. */
+  readonly warnings?: readonly string[];
   /** At list prices, from what was measured. Only a run on Lambda has one. */
   readonly cost?: Usage & { readonly dollars: number };
+  /** Only a local run has one: its temporary folder, by which a later run can tell that it has ended. */
+  readonly driver?: string;
   readonly stages: readonly StageSummary[];
   /** Every file that the run wrote, by its name below the output. */
   readonly files: readonly { readonly name: string; readonly bytes: number; readonly records: number }[];
@@ -98,6 +103,16 @@ export async function summarize(
       {},
       all.map((commit) => commit.userCounters),
     ),
+    warnings: stages.flatMap(({ counters }, stage) => {
+      const own = [...commitsOf(commits, stage, "map"), ...commitsOf(commits, stage, "reduce")];
+      const oddities = addUp(
+        noOddities(),
+        own.flatMap((commit) => commit.oddities ?? []),
+      );
+      return warningsOf(oddities, counters.outputRecords).map((text) =>
+        stages.length > 1 ? `Stage ${stage + 1}: ${text}` : text,
+      );
+    }),
     cost: usage && { dollars: costOf(usage).dollars, ...usage },
     stages,
     files: all.flatMap((commit) => commit.files ?? []).map(({ name, bytes, records }) => ({ name, bytes, records })),

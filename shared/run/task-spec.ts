@@ -3,12 +3,13 @@ import type { StagedFile } from "../output/sink.ts";
 import type { Entry } from "../store/store.ts";
 import type { Usage } from "./cost.ts";
 import type { Counters } from "./counters.ts";
+import type { Oddities } from "./warnings.ts";
 
 export type Phase = "scan" | "sample" | "map" | "reduce";
 
 /** Tasks that may all run at once. Small enough for a state's payload: the tasks themselves are in the store. */
 export interface Wave {
-  /** The same for the same set of tasks. */
+  /** No two waves share one. Up to its first dot, it is the same for the same set of tasks. */
   readonly id: string;
   readonly phase: Phase;
   readonly stage: number;
@@ -21,6 +22,8 @@ export interface Wave {
 /** All that a driver passes to a task. */
 export interface TaskRef {
   readonly run: string;
+  /** The folder of the run's work, if it is not `run`. */
+  readonly work?: string;
   readonly wave: string;
   /** Such as `stage-0/map-00012`. */
   readonly task: string;
@@ -93,6 +96,7 @@ export interface Commit extends TaskResult {
   readonly startedAt: number;
   readonly endedAt: number;
   readonly counters: Counters;
+  readonly oddities?: Oddities;
   readonly userCounters: Record<string, number>;
   /** Why its first bad record was bad, and where. */
   readonly firstBadRecord?: string;

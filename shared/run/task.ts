@@ -10,7 +10,7 @@ import { runMap } from "./map-task.ts";
 import { startMeter } from "./meter.ts";
 import { newAttemptId } from "./names.ts";
 import { plannedJob } from "./plan.ts";
-import { RunRecords } from "./records.ts";
+import { RunRecords, WORK_VERSION } from "./records.ts";
 import { runReduce } from "./reduce-task.ts";
 import { runSample } from "./sample-task.ts";
 import { inputReaders } from "./stages.ts";
@@ -21,7 +21,7 @@ import type { Commit, TaskRef, TaskResult, TaskSpec } from "./task-spec.ts";
  * coordinator and must not be retried; any other error may pass, and the driver tries again.
  */
 export async function runTask(host: Host, ref: TaskRef): Promise<void> {
-  const records = new RunRecords(host.store, ref.run);
+  const records = new RunRecords(host.store, ref.run, ref.work);
   if (await records.commit(ref.task).get()) return;
   try {
     const tempDir = mkdtempSync(join(host.tempDir, "task-"));
@@ -45,6 +45,8 @@ async function attemptTask(host: Host, records: RunRecords, ref: TaskRef, tempDi
     readLine<TaskSpec>(host.store, ref.spec),
     records.markAttempt(task, id),
   ]);
+  // The stack was upgraded while an earlier version's wave was going. The coordinator will plan the run again.
+  if (plan.workVersion !== WORK_VERSION) return;
   const loaded = await plannedJob(host, plan);
   const attempt = new Attempt({ host, records, plan, loaded, stage: spec.stage, task, id, tempDir });
 
@@ -54,6 +56,8 @@ async function attemptTask(host: Host, records: RunRecords, ref: TaskRef, tempDi
   } catch (error) {
     await attempt.abort();
     throw error;
+  } finally {
+    attempt.calls.close();
   }
   // From here on a failure aborts nothing: the commit may have been written though its reply was lost.
   const commit: Commit = {
@@ -63,6 +67,7 @@ async function attemptTask(host: Host, records: RunRecords, ref: TaskRef, tempDi
     startedAt,
     endedAt: Date.now(),
     counters: attempt.counters,
+    oddities: attempt.oddities,
     userCounters: Object.fromEntries(attempt.context.userCounters),
     firstBadRecord: attempt.badRecords.first,
     usage: meter(),

@@ -66,21 +66,22 @@ export function bytesInMemory(path: string, bytes: Buffer): SegmentBytes {
   return { path, size: bytes.length, read: (at, size) => bytes.subarray(at, at + size), release() {} };
 }
 
-/** The file is open only while it is read, so the merge factor bounds the number of open files. */
+/** The file is open only during a read, so a merge of any width needs one descriptor. */
 export function bytesInFile({ path, start, end }: SegmentRange): SegmentBytes {
-  let file: number | undefined;
   let buffer: Buffer | undefined;
   return {
     path,
     size: end - start,
     read(at, size) {
-      file ??= openSync(path, "r");
       if (buffer === undefined || buffer.length < size) buffer = Buffer.allocUnsafe(size + (size >> 4));
-      return buffer.subarray(0, readSync(file, buffer, 0, size, start + at));
+      const file = openSync(path, "r");
+      try {
+        return buffer.subarray(0, readSync(file, buffer, 0, size, start + at));
+      } finally {
+        closeSync(file);
+      }
     },
     release() {
-      if (file !== undefined) closeSync(file);
-      file = undefined;
       buffer = undefined;
     },
   };

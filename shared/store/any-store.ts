@@ -1,6 +1,16 @@
 import { UsageError } from "../api/errors.ts";
 import { FileStore } from "./file-store.ts";
-import { type Entry, isLocalFile, type Range, type Requests, type Scope, type Store, type Writer } from "./store.ts";
+import {
+  type Entry,
+  isLocalFile,
+  type OnOpen,
+  type Range,
+  type Requests,
+  type Scope,
+  type Staged,
+  type Store,
+  type Writer,
+} from "./store.ts";
 
 /** Local files and `s3://` URLs alike. The AWS SDK is slow to load, so it waits for the first URL. */
 export class AnyStore implements Store {
@@ -44,16 +54,28 @@ export class AnyStore implements Store {
     return deferred(async () => (await this.#storeOf(path)).create(path, expectedBytes));
   }
 
-  stage(path: string): Writer<string> {
-    return deferred(async () => (await this.#storeOf(path)).stage(path));
+  stage(path: string, onOpen?: OnOpen): Writer<string> {
+    return deferred(async () => (await this.#storeOf(path)).stage(path, onOpen));
   }
 
   async publish(path: string, ticket: string): Promise<void> {
     await (await this.#storeOf(path)).publish(path, ticket);
   }
 
-  async abandon(folder: string): Promise<void> {
-    await (await this.#storeOf(folder)).abandon(folder);
+  async unstaged(folder: string, files: readonly Staged[]): Promise<Staged[]> {
+    return (await this.#storeOf(folder)).unstaged(folder, files);
+  }
+
+  async discard(path: string, handle: string): Promise<void> {
+    await (await this.#storeOf(path)).discard(path, handle);
+  }
+
+  async abandon(path: string): Promise<void> {
+    await (await this.#storeOf(path)).abandon(path);
+  }
+
+  async sync(paths: readonly string[], root: string): Promise<void> {
+    await (await this.#storeOf(root)).sync(paths, root);
   }
 
   async remove(paths: readonly string[], root?: string): Promise<void> {

@@ -1,11 +1,24 @@
-import { randomUUID } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { closeSync, mkdirSync, openSync, rmdirSync, unlinkSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, sep } from "node:path";
+import { crc32 } from "node:zlib";
 import { codeOf, explainFileError } from "./file-errors.ts";
-import type { Writer } from "./store.ts";
+import { PROCESS_TAG } from "./process-tag.ts";
+import type { OnOpen, Writer } from "./store.ts";
 
-/** The number says how many folders were made for the draft, so that another thread can take them away again. */
-const DRAFT_NAME = /^\.fanfold-[0-9a-f-]{36}\.(\d+)\.tmp$/;
+/**
+ * A draft is named after its process, a random number and its target. The last number says how many folders were made
+ * for it, so that another thread can take them away again.
+ */
+const DRAFT_NAME = /^\.fanfold-[0-9a-f-]+\.(\d+)\.tmp$/;
+
+function targetTag(target: string): string {
+  return `-${crc32(basename(target)).toString(16)}.`;
+}
+
+export function isDraftOf(path: string, target: string): boolean {
+  return isDraft(path) && basename(path).includes(targetTag(target));
+}
 
 export function isDraft(path: string): boolean {
   return DRAFT_NAME.test(basename(path));
@@ -36,11 +49,13 @@ function isBelow(path: string, root: string): boolean {
 export class Draft<Result> implements Writer<Result> {
   readonly #target: string;
   readonly #settle: (draft: string) => Result;
+  readonly #onOpen: OnOpen | undefined;
   #path: string | undefined;
   #file: number | undefined;
 
   /** `settle` is given the draft's path once it is whole and closed. */
-  constructor(target: string, settle: (draft: string) => Result) {
+  constructor(target: string, settle: (draft: string) => Result, onOpen?: OnOpen) {
+    this.#onOpen = onOpen;
     this.#target = target;
     this.#settle = settle;
   }
@@ -78,7 +93,10 @@ export class Draft<Result> implements Writer<Result> {
 
   async #use<T>(operation: (file: number, path: string) => T): Promise<T> {
     try {
-      if (this.#path === undefined) [this.#path, this.#file] = openDraft(dirname(this.#target));
+      if (this.#path === undefined) {
+        [this.#path, this.#file] = openDraft(this.#target);
+        if (this.#onOpen) await this.#onOpen(basename(this.#path));
+      }
       if (this.#file === undefined) throw new Error(`${this.#target} is no longer open for writing.`);
       return operation(this.#file, this.#path);
     } catch (error) {
@@ -88,12 +106,16 @@ export class Draft<Result> implements Writer<Result> {
   }
 }
 
-function openDraft(folder: string): [path: string, file: number] {
+function openDraft(target: string): [path: string, file: number] {
+  const folder = dirname(target);
   for (let attempt = 1; ; attempt++) {
     try {
       const first = mkdirSync(folder, { recursive: true });
       const made = first === undefined ? 0 : relative(dirname(first), folder).split(sep).length;
-      const path = join(folder, `.fanfold-${randomUUID()}.${made}.tmp`);
+      const path = join(
+        folder,
+        `.fanfold-${PROCESS_TAG}-${randomBytes(8).toString("hex")}${targetTag(target)}${made}.tmp`,
+      );
       return [path, openSync(path, "wx")];
     } catch (error) {
       // Another writer that gave up may have pruned the folder between the two calls.

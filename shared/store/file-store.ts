@@ -2,17 +2,29 @@ import fs from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { MB } from "../api/limits.ts";
 import { changedFile, lostStagedFile, missingFile, refusal } from "./errors.ts";
-import { Draft, isDraft, pruneFolders, rootOfDraft } from "./file-draft.ts";
+import { Draft, isDraft, isDraftOf, pruneFolders, rootOfDraft } from "./file-draft.ts";
 import { entryOf, statOf, versionOf, walk } from "./file-entries.ts";
 import { codeOf, ifPresent } from "./file-errors.ts";
+import { syncFile, syncFiles } from "./file-sync.ts";
+import { hasProcessEnded } from "./process-tag.ts";
 import { walkScope } from "./scoped-walk.ts";
-import { type Entry, type Range, type Requests, type Scope, type Store, type Writer, writeAll } from "./store.ts";
+import {
+  type Entry,
+  type OnOpen,
+  type Range,
+  type Requests,
+  type Scope,
+  type Staged,
+  type Store,
+  type Writer,
+  writeAll,
+} from "./store.ts";
 
 const CHUNK_BYTES = MB;
 
 /**
- * The local file system. Writes are atomic against a dying process, but are not synced against a power cut. Calls block:
- * the system reads ahead and writes behind by itself, and most calls take less than waking another thread would.
+ * The local file system. Writes are atomic against a dying process, and `sync` secures them against a power cut.
+ * Calls block: the system reads ahead and writes behind by itself, and most calls take less than waking a thread would.
  */
 export class FileStore implements Store {
   readonly requests: Requests = { reads: 0, writes: 0 };
@@ -78,8 +90,14 @@ export class FileStore implements Store {
     return new Draft(path, (draft) => fs.renameSync(draft, path));
   }
 
-  stage(path: string): Writer<string> {
-    return new Draft(path, (draft) => `${basename(draft)} ${versionOf(fs.statSync(draft, { bigint: true }))}`);
+  stage(path: string, onOpen?: OnOpen): Writer<string> {
+    const settle = (draft: string): string => {
+      // A large part goes to the disk while other tasks work, which leaves `sync` little to wait for.
+      const stats = fs.statSync(draft, { bigint: true });
+      if (stats.size > CHUNK_BYTES) syncFile(draft).catch(() => {});
+      return `${basename(draft)} ${versionOf(stats)}`;
+    };
+    return new Draft(path, settle, onOpen);
   }
 
   async publish(path: string, ticket: string): Promise<void> {
@@ -92,11 +110,27 @@ export class FileStore implements Store {
     if (!renamed && (await this.stat(path))?.version !== version) throw lostStagedFile(path);
   }
 
-  async abandon(folder: string): Promise<void> {
-    const drafts: string[] = [];
-    for (const { path } of walk(folder, [])) if (isDraft(path)) drafts.push(path);
-    await this.remove(drafts, folder);
-    for (const draft of drafts) pruneFolders(dirname(draft), rootOfDraft(draft));
+  async unstaged(_folder: string, files: readonly Staged[]): Promise<Staged[]> {
+    return files.filter(({ path, ticket }) => !statOf(draftOf(path, ticket)));
+  }
+
+  async discard(path: string, handle: string): Promise<void> {
+    removeDrafts([draftOf(path, handle)]);
+  }
+
+  async abandon(path: string): Promise<void> {
+    const beside = ifPresent(path, () => fs.readdirSync(dirname(path))) ?? [];
+    removeDrafts(beside.filter((name) => isDraftOf(name, path)).map((name) => join(dirname(path), name)));
+    removeDrafts(draftsBelow(path), path);
+  }
+
+  /** Drops the drafts below a folder whose processes have ended. */
+  removeOrphans(folder: string): void {
+    removeDrafts(draftsBelow(folder).filter(hasProcessEnded), folder);
+  }
+
+  sync(paths: readonly string[], root: string): Promise<void> {
+    return syncFiles(paths, root);
   }
 
   async remove(paths: readonly string[], root?: string): Promise<void> {
@@ -104,6 +138,25 @@ export class FileStore implements Store {
     if (root === undefined) return;
     for (const folder of new Set(paths.map((path) => dirname(path)))) pruneFolders(folder, root);
   }
+}
+
+function draftOf(path: string, ticket: string): string {
+  return join(dirname(path), ticket.split(" ")[0]!);
+}
+
+function draftsBelow(folder: string): string[] {
+  const entries = ifPresent(folder, () => fs.readdirSync(folder, { withFileTypes: true })) ?? [];
+  return entries.flatMap((entry) => {
+    const path = join(folder, entry.name);
+    return entry.isDirectory() ? draftsBelow(path) : isDraft(path) ? path : [];
+  });
+}
+
+/** The folders that were made for them go too, if they are empty, and so do empty folders below `root`. */
+function removeDrafts(drafts: readonly string[], root?: string): void {
+  for (const draft of drafts) unlinkIfPresent(draft);
+  if (root !== undefined) for (const draft of drafts) pruneFolders(dirname(draft), root);
+  for (const draft of drafts) pruneFolders(dirname(draft), rootOfDraft(draft));
 }
 
 function unlinkIfPresent(path: string): void {

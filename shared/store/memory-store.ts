@@ -1,5 +1,5 @@
 import { changedFile, lostStagedFile, missingFile } from "./errors.ts";
-import type { Entry, Range, Requests, Store, Writer } from "./store.ts";
+import type { Entry, OnOpen, Range, Requests, Staged, Store, Writer } from "./store.ts";
 
 interface File extends Entry {
   readonly data: Buffer;
@@ -53,8 +53,9 @@ export class MemoryStore implements Store {
     });
   }
 
-  stage(path: string): Writer<string> {
-    return this.#writer(path, (file) => {
+  stage(path: string, onOpen?: OnOpen): Writer<string> {
+    return this.#writer(path, async (file) => {
+      await onOpen?.(file.version);
       this.#staged.set(file.version, file);
       return file.version;
     });
@@ -67,17 +68,28 @@ export class MemoryStore implements Store {
     else if (this.#files.get(path)?.version !== ticket) throw lostStagedFile(path);
   }
 
-  async abandon(folder: string): Promise<void> {
-    for (const { version } of below(folder, this.#staged)) this.#staged.delete(version);
+  async unstaged(_folder: string, files: readonly Staged[]): Promise<Staged[]> {
+    return files.filter(({ ticket }) => !this.#staged.has(ticket));
   }
+
+  async discard(_path: string, handle: string): Promise<void> {
+    this.#staged.delete(handle);
+  }
+
+  async abandon(path: string): Promise<void> {
+    for (const file of this.#staged.values())
+      if (`${file.path}/`.startsWith(`${path}/`)) this.#staged.delete(file.version);
+  }
+
+  async sync(): Promise<void> {}
 
   async remove(paths: readonly string[]): Promise<void> {
     for (const path of paths) this.#files.delete(path);
   }
 
-  /** The paths of the files that are staged, and neither published nor dropped. */
-  unpublished(): string[] {
-    return [...this.#staged.values()].map((file) => file.path);
+  /** The files that are staged, and neither published nor dropped. */
+  unpublished(): Staged[] {
+    return [...this.#staged].map(([ticket, { path }]) => ({ path, ticket }));
   }
 
   #fileOf(path: string, chunks: readonly Uint8Array[]): File {
@@ -85,7 +97,7 @@ export class MemoryStore implements Store {
     return { path, data, size: data.length, version: `v${++this.#versions}` };
   }
 
-  #writer<Result>(path: string, settle: (file: File) => Result): Writer<Result> {
+  #writer<Result>(path: string, settle: (file: File) => Result | Promise<Result>): Writer<Result> {
     const chunks: Buffer[] = [];
     let file: File | undefined;
     return {

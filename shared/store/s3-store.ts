@@ -11,10 +11,15 @@ import { Download, versionOf } from "./s3-download.ts";
 import { explainS3Error, unlessMissing } from "./s3-errors.ts";
 import { backOff, createS3Client, listedKey, locate, S3Link } from "./s3-link.ts";
 import { DEFAULT_UPLOAD_MEMORY } from "./s3-parts.ts";
-import { abortUpload, completeUpload, putObject, putObjectIf, Upload } from "./s3-upload.ts";
-import type { Entry, Range, Requests, Scope, Store, Writer } from "./store.ts";
+import { abortUpload, completeUpload, putObject, putObjectIf, type Ticket, Upload } from "./s3-upload.ts";
+import type { Entry, OnOpen, Range, Requests, Scope, Staged, Store, Writer } from "./store.ts";
 
 const KEYS_PER_DELETE = 1000;
+
+interface OpenUpload {
+  readonly path: string;
+  readonly uploadId: string;
+}
 
 export interface S3StoreOptions {
   /** How long a body may stand still before it is asked for again. @default 15,000 */
@@ -83,8 +88,8 @@ export class S3Store implements Store {
     return new Upload(this.#link, path, { expectedBytes, memoryBytes: this.#memoryBytes });
   }
 
-  stage(path: string): Writer<string> {
-    const upload = new Upload(this.#link, path, { expectedBytes: undefined, memoryBytes: this.#memoryBytes });
+  stage(path: string, onOpen?: OnOpen): Writer<string> {
+    const upload = new Upload(this.#link, path, { expectedBytes: undefined, memoryBytes: this.#memoryBytes }, onOpen);
     return {
       write: (chunk) => upload.write(chunk),
       finish: async () => JSON.stringify(await upload.stage()),
@@ -96,19 +101,33 @@ export class S3Store implements Store {
     return completeUpload(this.#link, path, JSON.parse(ticket));
   }
 
-  async abandon(folder: string): Promise<void> {
-    const { Bucket, Key: Prefix } = locate(`${folder}/`);
+  async unstaged(folder: string, files: readonly Staged[]): Promise<Staged[]> {
+    const open = new Set<string>();
+    for await (const { uploadId } of this.#uploads(`${folder}/`)) open.add(uploadId);
+    return files.filter(({ ticket }) => !open.has((JSON.parse(ticket) as Ticket).uploadId));
+  }
+
+  discard(path: string, handle: string): Promise<void> {
+    return abortUpload(this.#link, path, (JSON.parse(handle) as Pick<Ticket, "uploadId">).uploadId);
+  }
+
+  async abandon(path: string): Promise<void> {
+    const abort = async (upload: OpenUpload): Promise<void> => {
+      if (`${upload.path}/`.startsWith(`${path}/`)) await abortUpload(this.#link, upload.path, upload.uploadId);
+    };
+    await pMap(this.#uploads(path), abort, { concurrency: 16 });
+  }
+
+  /** S3 has stored an object for good by the time it answers. */
+  async sync(): Promise<void> {}
+
+  async *#uploads(prefix: string): AsyncGenerator<OpenUpload> {
+    const { Bucket, Key: Prefix } = locate(prefix);
     let markers = {};
     for (let more = true; more; ) {
       const command = new ListMultipartUploadsCommand({ Bucket, Prefix, ...markers });
-      const page = await this.#link.send(folder, "writes", command);
-      await pMap(
-        page.Uploads ?? [],
-        ({ Key, UploadId }) => abortUpload(this.#link, `s3://${Bucket}/${Key}`, UploadId!),
-        {
-          concurrency: 16,
-        },
-      );
+      const page = await this.#link.send(prefix, "writes", command);
+      for (const { Key, UploadId } of page.Uploads ?? []) yield { path: `s3://${Bucket}/${Key}`, uploadId: UploadId! };
       markers = { KeyMarker: page.NextKeyMarker, UploadIdMarker: page.NextUploadIdMarker };
       more = page.IsTruncated === true;
     }

@@ -15,6 +15,7 @@ import { lostStagedFile } from "./errors.ts";
 import { statusOf, unlessMissing } from "./s3-errors.ts";
 import { backOff, locate, type S3Link } from "./s3-link.ts";
 import { partBytes, partsInFlight, type UploadSize } from "./s3-parts.ts";
+import type { OnOpen } from "./store.ts";
 
 /** The metadata that tells which upload an object came from, after S3 has forgotten the upload. */
 const TOKEN = "fanfold-upload";
@@ -31,6 +32,7 @@ export class Upload {
   readonly #link: S3Link;
   readonly #path: string;
   readonly #size: UploadSize;
+  readonly #onOpen: OnOpen | undefined;
   readonly #token = randomUUID();
   readonly #parts: CompletedPart[] = [];
   /** Oldest first. Each gives its buffer back for reuse. */
@@ -40,7 +42,8 @@ export class Upload {
   #filled = 0;
   #sent = 0;
 
-  constructor(link: S3Link, path: string, size: UploadSize) {
+  constructor(link: S3Link, path: string, size: UploadSize, onOpen?: OnOpen) {
+    this.#onOpen = onOpen;
     this.#link = link;
     this.#path = path;
     this.#size = size;
@@ -110,7 +113,13 @@ export class Upload {
       .send(this.#path, "writes", new CreateMultipartUploadCommand({ ...target, Metadata: { [TOKEN]: this.#token } }))
       .then((reply) => reply.UploadId!);
     const part = { ...target, UploadId: await this.#uploadId, PartNumber, Body: buffer.subarray(0, length) };
-    const { ETag, ChecksumCRC32 } = await this.#link.send(this.#path, "writes", new UploadPartCommand(part));
+    const [sent, noted] = await Promise.allSettled([
+      this.#link.send(this.#path, "writes", new UploadPartCommand(part)),
+      PartNumber === 1 && this.#onOpen?.(JSON.stringify({ uploadId: part.UploadId })),
+    ]);
+    if (sent.status === "rejected") throw sent.reason;
+    if (noted.status === "rejected") throw noted.reason;
+    const { ETag, ChecksumCRC32 } = sent.value;
     this.#parts[PartNumber - 1] = { PartNumber, ETag, ChecksumCRC32 };
     return buffer;
   }

@@ -23,12 +23,21 @@ export interface Store {
   putIfUnchanged(path: string, data: Uint8Array, version: string): Promise<void>;
   /** Streams a file whose name no other writer uses. It is whole once `finish` resolves. */
   create(path: string, expectedBytes?: number): Writer<void>;
-  /** Streams a file that stays unseen until it is published with the ticket that `finish` gives. */
-  stage(path: string): Writer<string>;
+  /**
+   * Streams a file that stays unseen until it is published with the ticket that `finish` gives. `onOpen` gets the
+   * handle by which any process can `discard` it, and has resolved by the time `finish` does.
+   */
+  stage(path: string, onOpen?: OnOpen): Writer<string>;
   /** Makes a staged file appear, in place of any other of that name. Repeating it changes nothing. */
   publish(path: string, ticket: string): Promise<void>;
-  /** Drops every file below a folder that is staged or half written. */
-  abandon(folder: string): Promise<void>;
+  /** Those of the files, all below `folder`, that are no longer staged. */
+  unstaged(folder: string, files: readonly Staged[]): Promise<Staged[]>;
+  /** Drops one staged or half-written file, if it is still there. Its ticket serves as a handle too. */
+  discard(path: string, handle: string): Promise<void>;
+  /** Drops every staged or half-written file at a path or below it, whoever wrote it. */
+  abandon(path: string): Promise<void>;
+  /** Makes files, or their absence, and the folders from `root` down to them outlast a power cut. */
+  sync(paths: readonly string[], root: string): Promise<void>;
   /** Missing files count as removed. Folders below `root` that this leaves empty go too. */
   remove(paths: readonly string[], root?: string): Promise<void>;
 }
@@ -59,6 +68,13 @@ export interface Scope {
   /** What is wanted of a subfolder of this name, if anything. */
   into(name: string): Scope | undefined;
 }
+
+export interface Staged {
+  readonly path: string;
+  readonly ticket: string;
+}
+
+export type OnOpen = (handle: string) => Promise<void>;
 
 export interface Range {
   readonly start: number;

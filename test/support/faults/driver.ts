@@ -2,12 +2,13 @@ import assert from "node:assert/strict";
 import { RunError } from "../../../shared/api/errors.ts";
 import { coordinate, type Step } from "../../../shared/run/coordinate.ts";
 import { failRun, failureOf, recordTaskFailure } from "../../../shared/run/fail.ts";
+import { giveUp } from "../../../shared/run/give-up.ts";
 import type { Host } from "../../../shared/run/host.ts";
 import { type Failure, RunRecords } from "../../../shared/run/records.ts";
 import { runTask } from "../../../shared/run/task.ts";
 import type { TaskRef, Wave } from "../../../shared/run/task-spec.ts";
 import { heldStore } from "./held-store.ts";
-import type { Random, Scheduler } from "./scheduler.ts";
+import type { Actor, Random, Scheduler } from "./scheduler.ts";
 
 /** As in the state machine. */
 const RETRIES = 3;
@@ -23,11 +24,14 @@ export interface DriverOptions {
   readonly deadlines: number;
 }
 
-/** Does what the state machine does, with each Lambda call as an actor. */
+/** Does what the state machine does, with each Lambda call as an actor; or, if the host names one, a local driver. */
 export class Driver {
   /** Every task that a wave has asked for. */
   readonly asked: string[] = [];
   readonly #options: DriverOptions;
+  readonly #actors: Actor[] = [];
+  #killed = false;
+  #tasksStopped = false;
 
   constructor(options: DriverOptions) {
     this.#options = options;
@@ -42,7 +46,7 @@ export class Driver {
       try {
         step = await this.#retried("coordinate", (own) => coordinate(own, run, previous));
       } catch (error) {
-        await this.fail(failureOf(error));
+        await (host.driver ? this.#giveUp(failureOf(error)) : this.fail(failureOf(error)));
         return failureOf(error);
       }
       if (step.phase === "done") return undefined;
@@ -50,9 +54,32 @@ export class Driver {
       for (const { task } of refs) assert(!committed.has(task), `${task} was asked for again after its commit.`);
       this.asked.push(...refs.map((ref) => ref.task));
       // The first failure ends the wave, while its other tasks go on.
-      await Promise.all(refs.map((ref) => this.#task(ref))).catch(() => {});
+      const error = await Promise.all(refs.map((ref) => this.#task(ref))).then(() => undefined, failureOf);
+      if (error && host.driver) {
+        await this.#giveUp(error);
+        return error;
+      }
       previous = step.id;
     }
+  }
+
+  /** SIGKILL for a local run: nothing more of it happens. */
+  kill(): void {
+    this.#killed = true;
+    this.#stopActors();
+  }
+
+  /** What the local driver does when its run has failed. */
+  async #giveUp(failure: Failure): Promise<void> {
+    this.#tasksStopped = true;
+    this.#stopActors();
+    await this.#call("give up", ({ store }) => giveUp(new RunRecords(store, this.#options.run), failure), 0).catch(
+      () => {},
+    );
+  }
+
+  #stopActors(): void {
+    for (const actor of this.#actors.splice(0)) this.#options.scheduler.stop(actor);
   }
 
   /** Also what a cancelled execution leads to. */
@@ -91,6 +118,11 @@ export class Driver {
 
   #call<Result>(name: string, body: (host: Host) => Promise<Result>, delay: number): Promise<Result> {
     const { scheduler, host } = this.#options;
-    return scheduler.spawn(name, (actor) => body({ ...host, store: heldStore(host.store, scheduler, actor) }), delay);
+    if (this.#killed || (this.#tasksStopped && name !== "give up")) return Promise.reject(new Error("Simulated kill."));
+    const start = (actor: Actor): Promise<Result> => {
+      this.#actors.push(actor);
+      return body({ ...host, store: heldStore(host.store, scheduler, actor) });
+    };
+    return scheduler.spawn(name, start, delay);
   }
 }

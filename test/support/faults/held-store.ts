@@ -1,4 +1,4 @@
-import { readAll, type Store, type Writer } from "../../../shared/store/store.ts";
+import { type OnOpen, readAll, type Store, type Writer } from "../../../shared/store/store.ts";
 import { listed } from "../listed.ts";
 import type { Actor, Scheduler } from "./scheduler.ts";
 
@@ -29,7 +29,14 @@ export function heldStore(store: Store, scheduler: Scheduler, actor: Actor): Sto
     putIfUnchanged: (path, data, version) =>
       hold(`putIfUnchanged ${path}`, () => store.putIfUnchanged(path, data, version)),
     create: (path) => heldWriter(`create ${path}`, store.create(path)),
-    stage: (path) => heldWriter(`stage ${path}`, store.stage(path)),
+    stage(path, onOpen) {
+      const note = noteLater(onOpen, scheduler.unnoted);
+      const writer = heldWriter(`stage ${path}`, store.stage(path, note.take));
+      return { ...writer, finish: () => writer.finish().then(note.give) };
+    },
+    unstaged: (folder, files) => hold(`list staged in ${folder}`, () => store.unstaged(folder, files)),
+    discard: (path, handle) => hold(`discard ${path}`, () => store.discard(path, handle)),
+    sync: async () => {},
     publish: (path, ticket) => hold(`publish ${path}`, () => store.publish(path, ticket)),
     abandon: (folder) => hold(`abandon ${folder}`, () => store.abandon(folder)),
     remove: (paths) =>
@@ -43,6 +50,22 @@ export function heldStore(store: Store, scheduler: Scheduler, actor: Actor): Sto
     },
     async *read(path, range) {
       yield await hold(`read ${path}`, () => readAll(store.read(path, range)));
+    },
+  };
+}
+
+/** As on S3, a file is open before its note is written, and the note is a request of its own. */
+function noteLater(onOpen: OnOpen | undefined, unnoted: Set<string>) {
+  let handle = "";
+  return {
+    take: async (given: string) => {
+      handle = given;
+      if (onOpen) unnoted.add(handle);
+    },
+    give: async (ticket: string) => {
+      await onOpen?.(handle);
+      unnoted.delete(handle);
+      return ticket;
     },
   };
 }

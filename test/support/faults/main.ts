@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { Simulation, scheduleOf } from "./simulation.ts";
+import { Simulation } from "./simulation.ts";
 
 // npm run faults -- [schedules] [first seed]. A single schedule that fails prints every store call.
 const [count = 10_000, first = 0] = process.argv.slice(2).map(Number);
@@ -11,7 +11,7 @@ let calls = 0;
 let broken = 0;
 for (let seed = first; seed < first + count; seed++) {
   try {
-    calls += (await simulation.run(scheduleOf(seed))).length;
+    calls += (await simulation.runSeed(seed)).length;
   } catch (error) {
     const { message, trace } = error as Error & { trace: string };
     console.error(count === 1 ? `${trace}\n${message}` : message.split("\n")[0]);

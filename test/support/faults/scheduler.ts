@@ -58,6 +58,8 @@ export class Scheduler {
   readonly faults: Fault[] = [];
   /** The names of the actors that went on after their driver had given up on them. */
   readonly outlived = new Set<string>();
+  /** The tickets of staged files whose notes were never written. Only a lifecycle rule can remove those. */
+  readonly unnoted = new Set<string>();
   fate: (actor: Actor) => Fault | undefined = () => undefined;
   readonly #random: Random;
   readonly #actors = new Set<Actor>();
@@ -96,6 +98,13 @@ export class Scheduler {
       actor.waiting.push({ ...call, resolve: resolve as Waiting["resolve"], reject });
       this.#notify();
     });
+  }
+
+  /** Ends an actor at once, as a terminated thread or a killed process ends. */
+  stop(actor: Actor): void {
+    if (!this.#actors.has(actor)) return;
+    actor.giveUp(new Error("Simulated kill."));
+    this.#kill(actor);
   }
 
   /** A number of steps: mostly a few, sometimes more than a whole run takes. */

@@ -5,6 +5,7 @@ import { MemoryStore } from "../../../shared/store/memory-store.ts";
 import { listed } from "../listed.ts";
 import { checkMarks, checkSummary, type Files, handedOver, resultOf, summaryOf } from "./checks.ts";
 import { Driver } from "./driver.ts";
+import { Rivals } from "./rivals.ts";
 import { SCENARIOS, type Scenario } from "./scenarios.ts";
 import { type Actor, FAULTS, type Fault, pick, type Random, Scheduler, seeded } from "./scheduler.ts";
 import { RUN, World } from "./world.ts";
@@ -68,6 +69,22 @@ export class Simulation {
     return scheduler.trace;
   }
 
+  /** Like `run`, for a schedule of two runs on one output. */
+  async runRivals(seed: number): Promise<string[]> {
+    const rivals = new Rivals(seed, this.#tempDir, (event) => this.#count(event), this.#newStore());
+    await rivals.play().catch((cause: Error) => {
+      throw Object.assign(new Error(`Seed ${seed} (two runs): ${cause.message}`, { cause }), {
+        trace: rivals.trace.join("\n"),
+      });
+    });
+    return rivals.trace;
+  }
+
+  /** Every fifth seed is a schedule of two runs. */
+  runSeed(seed: number): Promise<string[]> {
+    return seed % 5 === 4 ? this.runRivals(seed) : this.run(scheduleOf(seed));
+  }
+
   async #play(schedule: Schedule, scheduler: Scheduler, random: Random): Promise<void> {
     const { scenario } = schedule;
     const world = await World.of(scenario, this.#tempDir, this.#newStore());
@@ -93,7 +110,11 @@ export class Simulation {
         sealed = now;
       } else if ("_SUCCESS" in now || !(await world.store.stat(new RunRecords(world.store, RUN).outcome.path))) {
         const { "_FAILED.json": _, ...rest } = now;
-        assert.deepEqual(scenario.replaces ? now : rest, before, "The output was touched before the run was complete.");
+        assert.deepEqual(
+          scenario.replaces ? unclaimed(now) : rest,
+          unclaimed(before),
+          "The output was touched before the run was complete.",
+        );
       }
     };
     const [failures] = await Promise.all([
@@ -119,7 +140,7 @@ export class Simulation {
       schedule.cancelAt === undefined &&
       schedule.executions === 1
     ) {
-      await checkNoLitter(world.store);
+      await checkNoLitter(world.store, scheduler);
     }
   }
 
@@ -163,7 +184,13 @@ export class Simulation {
   }
 }
 
-async function checkNoLitter(store: MemoryStore): Promise<void> {
+/** A run that is about to replace a result first adds its claim to that result's summary. */
+function unclaimed(files: Files): object {
+  return "_run.json" in files ? { ...files, "_run.json": { ...summaryOf(files), claim: undefined } } : files;
+}
+
+async function checkNoLitter(store: MemoryStore, { unnoted }: Scheduler): Promise<void> {
   const data = (await listed(store, RUN)).filter(({ path }) => path.startsWith(`${RUN}/stage-`));
-  assert.deepEqual([...data, ...store.unpublished()], [], "Shuffle data or open uploads are left.");
+  const uploads = store.unpublished().filter(({ ticket }) => !unnoted.has(ticket));
+  assert.deepEqual([...data, ...uploads], [], "Shuffle data or open uploads are left.");
 }

@@ -51,6 +51,14 @@ describe("a reducer's input is removed as soon as it has committed", () => {
   });
 });
 
+test("many files and many maps need few descriptors", async () => {
+  const files = Object.fromEntries(Array.from({ length: 300 }, (_, at) => [`in/${at}.txt`, `${at}\n`]));
+  const { folder, output } = project(copying, files);
+  const args = [process.execPath, CLI, "run", "job.ts", "in", "-o", "out", "--workers", "2"];
+  const { code } = await ended(spawn("sh", ["-c", 'ulimit -n 64; exec "$@"', "sh", ...args], { cwd: folder }));
+  expect([code, output()["part-r-00000"]?.split("\n").length]).toEqual([0, 304]);
+});
+
 test("-o - prints the result alone: what a job logs goes to standard error", async () => {
   const job = jobWith("map(line, emit, ctx) { console.log('noise'); emit(line, ctx.params.to); },");
   const { stdout, stderr } = await ended(project(job).start("job.ts", "in/a.*", "-o", "-", "--param", "to=x=y"));

@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import type { Job } from "../../../shared/api/job.ts";
+import { coordinate } from "../../../shared/run/coordinate.ts";
 import { RunRecords } from "../../../shared/run/records.ts";
 import { S3Store } from "../../../shared/store/s3-store.ts";
 import { checkSummary, resultOf, summaryOf } from "../../support/faults/checks.ts";
@@ -51,6 +52,16 @@ test("a task that fails for good leaves only _FAILED.json, and resuming repeats 
   const resumed = await world.executeCalmly();
   expect(resumed.asked.filter((task) => task.includes("map"))).toEqual([failure!.task]);
   expect(resultOf(await world.output(), true)).toEqual(await cleanResult(wordCount));
+});
+
+test("a resumed run does not report the error of an earlier execution", async () => {
+  const outage = { on: true };
+  const world = await World.of({ ...wordCount, job: breaking(wordCount.job, outage) }, tempDir);
+  await world.executeCalmly();
+  await world.executeCalmly();
+  // The same task is left again, and this time its wave ends with no attempt at it.
+  const wave = await coordinate(world.host, RUN);
+  await expect(coordinate(world.host, RUN, wave.id)).rejects.toThrow("none has said why");
 });
 
 test("a failed overwrite leaves the earlier result as it was", async () => {

@@ -24,8 +24,16 @@ test("200 seeded schedules give the clean run's output and counters, and leave t
   expect(readdirSync(tempDir)).toEqual([]);
 });
 
+test("100 schedules of two runs on one output never lose or mix a result, and never leave it stuck", async () => {
+  const simulation = new Simulation(tempDir);
+  for (let seed = 0; seed < 100; seed++) await simulation.runRivals(seed);
+  const reached = ["repaired what a local run left half published", "two runs succeeded in turn"];
+  expect(Object.keys(simulation.tally)).toEqual(expect.arrayContaining(reached));
+});
+
 test("a seed replays the same calls in the same order", async () => {
-  const trace = async () => (await new Simulation(tempDir).run(scheduleOf(9))).join().replace(/\d{13}-\w{8}/g, "");
+  const trace = async () =>
+    (await new Simulation(tempDir).run(scheduleOf(9))).join().replace(/\d{13}-\w{8}|[0-9a-f-]{36}/g, "");
   expect(await trace()).toBe(await trace());
 });
 
@@ -59,7 +67,7 @@ test("a second coordinator held up anywhere in publishing an overwrite leaves th
   const schedule = { ...calm("overwrite"), executions: 2 };
   const trace = await simulation.run(schedule);
   const from = trace.findIndex((call) => call.includes("putIfAbsent") && call.includes("outcome.json"));
-  for (let at = from; at < from + 16; at++) {
+  for (let at = from; at < from + 32; at++) {
     const fate: Schedule["fate"] = (actor, step) => {
       if (step === at) actor.wakeAt = Number.MAX_SAFE_INTEGER;
       return undefined;
@@ -81,6 +89,18 @@ describe("the simulation has teeth", () => {
       return super.read(path, { start, end });
     }
   }
+
+  test("if a run drops the staged files of its rival, it fails", async () => {
+    class DiscardsAll extends MemoryStore {
+      override discard() {
+        return this.abandon("mem://output");
+      }
+    }
+    const simulation = new Simulation(tempDir, () => new DiscardsAll());
+    await expect(async () => {
+      for (let seed = 0; seed < 200; seed++) await simulation.runRivals(seed);
+    }).rejects.toThrow(/removed before it could be published/);
+  });
 
   test.each([
     ["without the conditional commit", UnconditionalCommits, "non-deterministic", /different attempts/],

@@ -1,0 +1,148 @@
+import assert from "node:assert/strict";
+import { defineJob, type Emit, text } from "../../../shared/api/index.ts";
+import type { Job } from "../../../shared/api/job.ts";
+import { RunRecords } from "../../../shared/run/records.ts";
+import { MemoryStore } from "../../../shared/store/memory-store.ts";
+import { textsBelow } from "../listed.ts";
+import { checkSummary, type Files, summaryOf } from "./checks.ts";
+import { Driver } from "./driver.ts";
+import { type Fault, pick, type Random, Scheduler, seeded } from "./scheduler.ts";
+
+const INPUT = "mem://input/words";
+const OUTPUT = "mem://output/result";
+const CALM_AFTER = 1000;
+const EXPECTED = /^Simulated |another run's result|has not finished|This job fails/;
+
+/** None leaves a call running that its driver has given up on: see "What is not promised" in docs/faults.md. */
+const FAULTS: readonly Fault[] = ["error", "lost reply", "crash before", "crash after", "stall"];
+
+/** Each run writes its own name into parts and folders that partly are its own, and partly those of the others. */
+function signing(name: string, fails: boolean): Job {
+  return defineJob({
+    map: (word, emit: Emit<string, null>) => emit(word, null),
+    *reduce(word) {
+      if (fails && word === "c") throw new Error("This job fails.");
+      yield [word === "a" ? name : word, name];
+    },
+    reducers: 2,
+    output: text({ folder: (record: string[]) => record[0]! }),
+  });
+}
+
+/** Two runs on one output, each on a stack or on a laptop. One may fail, and one may be killed. */
+export class Rivals {
+  readonly #store: MemoryStore;
+  readonly #tempDir: string;
+  readonly #random: Random;
+  readonly #scheduler: Scheduler;
+  readonly #count: (event: string) => void;
+  readonly #ended = new Set<string>();
+
+  constructor(seed: number, tempDir: string, count: (event: string) => void, store = new MemoryStore()) {
+    this.#store = store;
+    this.#tempDir = tempDir;
+    this.#count = count;
+    this.#random = seeded(seed);
+    this.#scheduler = new Scheduler(this.#random);
+  }
+
+  get trace(): string[] {
+    return this.#scheduler.trace;
+  }
+
+  async play(): Promise<void> {
+    const random = this.#random;
+    const scheduler = this.#scheduler;
+    await this.#store.put(INPUT, Buffer.from("a\nb\nc\n"));
+    const hasEarlier = random() < 0.7;
+    if (hasEarlier) await this.#runCalmly("earlier");
+
+    const rate = pick(random, [0, 0.01, 0.04]);
+    scheduler.fate = () => (scheduler.step < CALM_AFTER && random() < rate ? pick(random, FAULTS) : undefined);
+    const isLocal = { first: random() < 0.6, second: random() < 0.6 };
+    const first = await this.#driverOf("first", isLocal.first, false);
+    const second = await this.#driverOf("second", isLocal.second, random() < 0.4);
+    const killAt = isLocal.first && random() < 0.5 ? scheduler.step + 60 + Math.floor(random() * 120) : undefined;
+    const watch = async (): Promise<void> => {
+      if (scheduler.step === killAt && !this.#ended.has("first")) first.kill();
+      checkWhole(await this.#output());
+    };
+    const late = scheduler.spawn("wait", (actor) => scheduler.hold(actor, NOTHING), Math.floor(random() * 100));
+    const [succeeded] = await Promise.all([
+      Promise.all([
+        this.#persist(first, "first", isLocal.first),
+        late.catch(() => {}).then(() => this.#persist(second, "second", isLocal.second)),
+      ]),
+      scheduler.run(watch),
+    ]);
+
+    const files = await this.#output();
+    const cutShort = "_run.json" in files && (!("_SUCCESS" in files) || "claim" in summaryOf(files));
+    if (cutShort) this.#count("repaired what a local run left half published");
+    else assert.equal("_SUCCESS" in files, hasEarlier || succeeded.includes(true), "A result was lost, or invented.");
+    if (succeeded.every(Boolean)) this.#count("two runs succeeded in turn");
+    if (rate === 0 && killAt === undefined && isLocal.first && isLocal.second) {
+      assert(!cutShort, "An undisturbed run left its output half published.");
+      const left = this.#store.unpublished().filter(({ ticket }) => !scheduler.unnoted.has(ticket));
+      assert.deepEqual(left, [], "A local run left staged files.");
+    }
+    await this.#runCalmly("last");
+    this.#count("two runs on one output");
+  }
+
+  /** Whether it succeeded. A run on a stack is resumed for as long as it fails of a simulated fault. */
+  async #persist(driver: Driver, name: string, isLocal: boolean): Promise<boolean> {
+    let failure = await driver.execute();
+    while (!isLocal && failure?.message.startsWith("Simulated ")) failure = await driver.execute();
+    this.#ended.add(name);
+    if (failure) assert.match(failure.message, EXPECTED);
+    // A run may fail after it has published, in cleaning up.
+    const files = await this.#output();
+    return !failure || ("_SUCCESS" in files && summaryOf(files).run === name);
+  }
+
+  async #runCalmly(name: string): Promise<void> {
+    this.#scheduler.fate = () => undefined;
+    const driver = await this.#driverOf(name, true, false);
+    const [failure] = await Promise.all([driver.execute(), this.#scheduler.run(async () => {})]);
+    this.#ended.add(name);
+    assert.equal(failure?.message, undefined);
+    const files = await this.#output();
+    assert.equal("_SUCCESS" in files && summaryOf(files).run, name);
+    checkWhole(files);
+  }
+
+  async #driverOf(name: string, isLocal: boolean, fails: boolean): Promise<Driver> {
+    const run = `mem://work/runs/${name}`;
+    const settings = { overwrite: true, sortBuffer: "1KB" };
+    await new RunRecords(this.#store, run).submit({ job: "job", inputs: [INPUT], output: OUTPUT, settings });
+    const job = signing(name, fails);
+    const host = {
+      store: this.#store,
+      tempDir: this.#tempDir,
+      loadJob: async () => ({ job, hash: "" }),
+      hasEnded: (driver: string) => this.#ended.has(driver),
+      ...(isLocal ? { driver: name } : { memoryMb: 2048 }),
+    };
+    return new Driver({ scheduler: this.#scheduler, random: this.#random, host, run, duplicates: 0, deadlines: 0 });
+  }
+
+  #output(): Promise<Files> {
+    return textsBelow(this.#store, OUTPUT);
+  }
+}
+
+const NOTHING = { label: "start the second run", perform: async () => {} };
+
+/** Whenever `_SUCCESS` is there, the output is one run's, whole, and nothing else. */
+function checkWhole(files: Files): void {
+  if (!("_SUCCESS" in files)) return;
+  checkSummary(files);
+  const { run } = summaryOf(files);
+  const lines = Object.entries(files).flatMap(([name, content]) => (name.includes("part-") ? content : []));
+  assert.deepEqual(
+    lines.sort(),
+    [`${run}\t${run}\n`, `b\t${run}\n`, `c\t${run}\n`].sort(),
+    "Two runs' parts are mixed.",
+  );
+}
