@@ -162,7 +162,9 @@ describeOnLocalStack("a stack whose job misbehaves", () => {
       new InvokeCommand({ FunctionName: stack.functionName("start"), InvocationType: "Event", Payload }),
     );
     const receive = new ReceiveMessageCommand({ QueueUrl: stack.outputs.DeadLetterQueueUrl });
-    const letter = await until("a dead letter", async () => (await new SQSClient().send(receive)).Messages?.[0]);
+    // LocalStack puts a subdomain before its address in a queue's URL, which is then no valid URL.
+    const sqs = new SQSClient({ useQueueUrlAsEndpoint: false });
+    const letter = await until("a dead letter", async () => (await sqs.send(receive)).Messages?.[0]);
     expect(JSON.parse(letter.Body!)).toEqual(event);
   });
 
