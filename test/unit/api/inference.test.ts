@@ -40,7 +40,7 @@ test.skip("sum, min, max and top take their types from what is emitted", () => {
     ["string", "min()", "string"],
     ["Date | null", "max()", "Date"],
     ["bigint | null", "sum()", "bigint"],
-    ["number | bigint", "sum()", "number | bigint"],
+    ["{ a: number | bigint }", "{ a: sum() }", "{ a: number | bigint }"],
     ["1 | 2", "sum()", "number"],
     ["{ a: Date; b: string; c: 1 }", "{ a: min(), b: top(2), c: sum() }", "{ a: Date; b: string[]; c: number }"],
   ].map(
