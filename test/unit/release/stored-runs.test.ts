@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
+import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { connect, runLocal } from "../../../shared/client/index.ts";
 import { S3Store } from "../../../shared/store/s3-store.ts";
 import { runCli } from "../../support/cli.ts";
@@ -12,8 +12,11 @@ import { runInProcess } from "../../support/run-in-process.ts";
 import type { StackDouble } from "../../support/stack-double.ts";
 
 // A refused upload is told from a failed run by its age, so these tests take place on the day after the runs.
-beforeEach(() => void vi.useFakeTimers({ toFake: ["Date"], now: Date.parse("2026-12-02"), shouldAdvanceTime: true }));
-afterEach(() => void vi.useRealTimers());
+beforeEach(() => {
+  const start = Date.parse("2026-12-02") - performance.now();
+  const clock = vi.spyOn(Date, "now").mockImplementation(() => Math.round(start + performance.now()));
+  return () => clock.mockRestore();
+});
 
 const all = Object.entries(STORED_RUNS);
 const finished = all.filter(([, run]) => run.status.state === "succeeded");
@@ -105,7 +108,8 @@ test("a report on a failed run gives its cause", async () => {
   expect(stderr).toContain('cannot count "so long"');
 });
 
-async function expectResumed(run: StoredRun) {
+// A job's bundle holds Fanfold's own API, so an upgrade changes the hash of a job that nobody has touched.
+test.each(unfinished)("%s is resumed to the release's result, though the job's hash differs", async (_name, run) => {
   const { stack, deployment } = await deployed(run);
   await deployment.resume(run.id);
   await drive(stack, run.id, run.request);
@@ -113,19 +117,10 @@ async function expectResumed(run: StoredRun) {
   expect([...stack.model.uploads.values()].map(({ name }) => name)).toEqual([]);
   for (const execution of stack.executions.values()) if (execution.status === "RUNNING") execution.status = "SUCCEEDED";
   expect(await deployment.fetch(run.id, folderWith())).toHaveLength(Object.keys(run.result!).length + 1);
-}
-
-test.each(unfinished)("%s is resumed to the release's result", (_name, run) =>
-  expectResumed(JSON.parse(JSON.stringify(run).replace(/(jobHash\\":\\")\w+/, "$1"))),
-);
-
-// A job's bundle holds Fanfold's own API, so an upgrade changes the hash of a job that nobody has touched.
-test.skip.each(unfinished)("%s is resumed after an upgrade has changed the job's hash", (_name, run) =>
-  expectResumed(run),
-);
+});
 
 test("a failed run that is resumed unmended fails for the same cause", async () => {
-  const run = JSON.parse(JSON.stringify(STORED_RUNS.failed).replace(/(jobHash\\":\\")\w+/, "$1"));
+  const run = STORED_RUNS.failed!;
   const { stack } = await deployed(run);
-  await expect(drive(stack, run.id, run.request)).rejects.toThrow(run.status.failure.message);
+  await expect(drive(stack, run.id, run.request)).rejects.toThrow('byte 91: cannot count "so long"');
 });
