@@ -1,12 +1,29 @@
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
 import { type BuildOptions, build } from "esbuild";
 
+const STAMP = "dist/kernels.sha256";
 const forNode: BuildOptions = { bundle: true, platform: "node", target: "node20" };
 const commonJs: BuildOptions = { ...forNode, format: "cjs", outExtension: { ".js": ".cjs" } };
 
+// The compiler takes several seconds, so it runs only when its input has changed.
+const KERNELS = "shared/shuffle/kernels/assembly";
+const sources = [KERNELS, "shared/shuffle/codec", "shared/base"].flatMap((folder) =>
+  readdirSync(folder).map((name) => readFileSync(join(folder, name), "utf8")),
+);
+const stamp = createHash("sha256").update(sources.join("")).digest("hex");
+if (!existsSync("dist/kernels.wasm") || !existsSync(STAMP) || readFileSync(STAMP, "utf8") !== stamp) {
+  const compiler = createRequire(import.meta.url).resolve("assemblyscript/bin/asc.js");
+  execFileSync(process.execPath, [compiler, "--config", `${KERNELS}/asconfig.json`], { stdio: "inherit" });
+  writeFileSync(STAMP, stamp);
+}
+
 // As text in a module, the kernels reach every bundle, and the tests that run from source, with no loader.
 const wasm = readFileSync("dist/kernels.wasm", "base64");
-writeFileSync("shared/shuffle/kernels.generated.ts", `export const WASM_BASE64: string = "${wasm}";\n`);
+writeFileSync("shared/shuffle/kernels/wasm.generated.ts", `export const WASM_BASE64: string = "${wasm}";\n`);
 
 // Chunks are named by their content, so old ones would pile up and be packed.
 rmSync("dist/chunks", { recursive: true, force: true });
@@ -16,7 +33,7 @@ await build({
   entryPoints: {
     index: "shared/api/index.ts",
     cdk: "infra/index.ts",
-    client: "shared/client/index.ts",
+    client: "shared/drivers/index.ts",
     testing: "shared/testing/index.ts",
   },
   outdir: "dist",
@@ -37,7 +54,7 @@ await build({
 // One CommonJS file starts fastest, and V8 treats its top-level functions as constants, which the hot loops gain from.
 await build({
   ...commonJs,
-  entryPoints: { cli: "cli/main.ts", worker: "shared/client/worker.ts" },
+  entryPoints: { cli: "cli/main.ts", worker: "shared/drivers/local/worker.ts" },
   outdir: "dist",
   define: { "import.meta.url": "__filename" },
   external: ["@aws-sdk/*", "esbuild", "hyparquet", "hyparquet-compressors", "log-update", "picomatch"],

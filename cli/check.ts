@@ -1,12 +1,11 @@
 import colors from "picocolors";
-import { wholeNumber } from "../shared/api/settings.ts";
-import { validate } from "../shared/api/validate.ts";
-import { check } from "../shared/check/check.ts";
-import { sampleOf } from "../shared/check/sample.ts";
-import type { Verdict } from "../shared/check/verdict.ts";
-import { layOut } from "../shared/run/plan.ts";
-import { parseRequest } from "../shared/run/request.ts";
+import { validate, wholeNumber } from "../shared/base/validate.ts";
+import { parseRequest } from "../shared/ledger/request.ts";
+import { layOut } from "../shared/planner/layout.ts";
 import { AnyStore } from "../shared/store/any-store.ts";
+import { check } from "../shared/testing/check/check.ts";
+import { sampleOf } from "../shared/testing/check/input-sample.ts";
+import type { Verdict } from "../shared/testing/check/verdict.ts";
 import type { CheckFlags } from "./commands/check.ts";
 import { count } from "./figures.ts";
 import { paramsAndSettings } from "./run-options.ts";

@@ -1,4 +1,4 @@
-import type { Deployment } from "../shared/client/deployment.ts";
+import type { Deployment } from "../shared/drivers/aws/deployment.ts";
 import { withProgress } from "./progress.ts";
 import { formatSummary } from "./summary.ts";
 import { printable, printJson } from "./terminal.ts";

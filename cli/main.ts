@@ -2,7 +2,7 @@
 import "./head-start.ts";
 import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
-import { messageOf, RunError, UsageError } from "../shared/api/errors.ts";
+import { messageOf, RunError, UsageError } from "../shared/base/errors.ts";
 import { cancelCommand } from "./commands/cancel.ts";
 import { checkCommand } from "./commands/check.ts";
 import { fetchCommand } from "./commands/fetch.ts";

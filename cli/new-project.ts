@@ -4,8 +4,8 @@ import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import manifest from "../package.json" with { type: "json" };
-import { UsageError } from "../shared/api/errors.ts";
-import { PACKAGE_ROOT } from "../shared/client/package-root.ts";
+import { UsageError } from "../shared/base/errors.ts";
+import { PACKAGE_ROOT } from "../shared/drivers/bundler/package-root.ts";
 
 /** The project takes the versions that Fanfold itself is tested with. */
 const TOOLS = ["@types/node", "aws-cdk", "aws-cdk-lib", "constructs", "tsx", "typescript", "vitest"] as const;

@@ -1,15 +1,16 @@
 import { resolve } from "node:path";
-import { MB } from "../shared/api/limits.ts";
-import { wholeNumber } from "../shared/api/settings.ts";
-import { validate } from "../shared/api/validate.ts";
-import { isGzip } from "../shared/input/file-bytes.ts";
-import { type InputFile, splitBytes, totalSize } from "../shared/input/splits.ts";
-import { PRICES, PRICES_BASIS } from "../shared/run/cost.ts";
-import { ASSUMPTIONS, type Assumptions, type Estimate, estimate } from "../shared/run/estimate.ts";
-import { inspectOutput } from "../shared/run/occupied.ts";
-import { type Layout, layOut, type StagePlan } from "../shared/run/plan.ts";
-import { RunRecords } from "../shared/run/records.ts";
-import { parseRequest } from "../shared/run/request.ts";
+import { MB } from "../shared/base/units.ts";
+import { validate, wholeNumber } from "../shared/base/validate.ts";
+import { inspectOutput } from "../shared/coordinator/output/inspect-output.ts";
+import { isGzip } from "../shared/formats/text/file-bytes.ts";
+import type { StagePlan } from "../shared/ledger/plan.ts";
+import { parseRequest } from "../shared/ledger/request.ts";
+import { RunLedger } from "../shared/ledger/run-ledger.ts";
+import type { InputFile } from "../shared/ledger/split.ts";
+import { ASSUMPTIONS, type Assumptions, type Estimate, estimate } from "../shared/planner/cost/estimate.ts";
+import { PRICES, PRICES_BASIS } from "../shared/planner/cost/prices.ts";
+import { layOut, type RunLayout } from "../shared/planner/layout.ts";
+import { splitBytes, totalSize } from "../shared/planner/splits.ts";
 import { AnyStore } from "../shared/store/any-store.ts";
 import { isLocalFile } from "../shared/store/store.ts";
 import { billRows } from "./bill.ts";
@@ -47,14 +48,14 @@ export async function printPlan(name: string, inputs: string[], flags: PlanFlags
   const layout = await withJob(name, ({ job }) => layOut(store, job, request));
   if (request.output !== "-") {
     const output = isLocalFile(request.output) ? resolve(request.output) : request.output;
-    await inspectOutput(new RunRecords(store, "plan"), { ...request, output }, [...layout.files, ...layout.side]);
+    await inspectOutput(new RunLedger(store, "plan"), { ...request, output }, [...layout.files, ...layout.side]);
   }
   const plan = shownPlan(name, layout, flags.workers);
   if (flags.json) printJson(plan);
   else print(formatPlan(plan));
 }
 
-function shownPlan(job: string, layout: Layout, workers: number | undefined): ShownPlan {
+function shownPlan(job: string, layout: RunLayout, workers: number | undefined): ShownPlan {
   // As in a run, the workers change how long it takes but not how the input is split.
   const paced = layout.stages.map((stage) => ({
     ...stage,

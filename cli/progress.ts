@@ -1,4 +1,4 @@
-import type { RunProgress } from "../shared/client/progress.ts";
+import type { RunProgress } from "../shared/drivers/progress.ts";
 import { count, duration, size } from "./figures.ts";
 import { printable } from "./terminal.ts";
 

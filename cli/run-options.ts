@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import type { RequestSettings } from "../shared/api/settings.ts";
-import type { RunRequest } from "../shared/run/request.ts";
+import type { RunRequest } from "../shared/ledger/request.ts";
 
 /** The flags that every command which runs or plans a job takes. */
 export interface RunFlags extends RequestSettings {

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { type Command, Option } from "commander";
-import { messageOf, UsageError } from "../shared/api/errors.ts";
-import type { Deployment } from "../shared/client/deployment.ts";
-import type { ConnectOptions } from "../shared/client/stack.ts";
-import { ifPresent } from "../shared/store/file-errors.ts";
+import { messageOf, UsageError } from "../shared/base/errors.ts";
+import type { Deployment } from "../shared/drivers/aws/deployment.ts";
+import type { ConnectOptions } from "../shared/drivers/aws/stack.ts";
+import { ifPresent } from "../shared/store/file/errors.ts";
 
 /** The flags that every command for a deployed stack takes. */
 export interface StackFlags extends ConnectOptions {
@@ -21,7 +21,7 @@ export function withStackOptions(command: Command): Command {
 export async function deploymentOf({ stack, profile, region }: StackFlags): Promise<Deployment> {
   // The SDK would otherwise tell every user of Node 20 about its own future, at every command.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
-  const { connect } = await import("../shared/client/deployment.ts");
+  const { connect } = await import("../shared/drivers/aws/deployment.ts");
   return connect({ stack: stack ?? projectStack(), profile, region });
 }
 

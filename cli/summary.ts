@@ -1,4 +1,4 @@
-import type { StageSummary, Summary } from "../shared/run/summary.ts";
+import type { StageSummary, Summary } from "../shared/ledger/summary.ts";
 import { count, dollars, duration, percent, size } from "./figures.ts";
 import { printable, table } from "./terminal.ts";
 

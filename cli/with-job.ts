@@ -2,11 +2,11 @@ import { Console } from "node:console";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { messageOf, RunError } from "../shared/api/errors.ts";
-import { bundleJobAsync } from "../shared/client/bundle.ts";
-import { jobFile } from "../shared/client/job-file.ts";
-import type { LoadedJob } from "../shared/run/host.ts";
-import { loadJob } from "../shared/run/load-job.ts";
+import { messageOf, RunError } from "../shared/base/errors.ts";
+import { bundleJobAsync } from "../shared/drivers/bundler/bundle.ts";
+import { jobFile } from "../shared/drivers/bundler/job-file.ts";
+import type { LoadedJob } from "../shared/host/host.ts";
+import { loadJob } from "../shared/host/load-job.ts";
 import { divertJobOutput } from "./standard-streams.ts";
 import { exitWhenPrinted } from "./terminal.ts";
 

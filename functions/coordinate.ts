@@ -1,15 +1,15 @@
 import type { Context } from "aws-lambda";
-import { RunError } from "../shared/api/errors.ts";
-import { coordinate } from "../shared/run/coordinate.ts";
-import { failureOf } from "../shared/run/fail.ts";
-import { locate } from "../shared/store/s3-link.ts";
-import { S3Store } from "../shared/store/s3-store.ts";
+import { RunError } from "../shared/base/errors.ts";
+import { coordinate } from "../shared/coordinator/coordinate.ts";
+import { failureOf } from "../shared/ledger/failure.ts";
+import { locate } from "../shared/store/s3/link.ts";
+import { S3Store } from "../shared/store/s3/s3-store.ts";
 import { reportFailure } from "./failure.ts";
 import { s3, withHost } from "./lambda-host.ts";
 import { log, logAs } from "./log.ts";
-import type { NextState, RunState } from "./payloads.ts";
+import type { CoordinatorInput, NextState } from "./payloads.ts";
 
-export async function handler({ run, wave, error }: RunState, context: Context): Promise<NextState> {
+export async function handler({ run, wave, error }: CoordinatorInput, context: Context): Promise<NextState> {
   logAs(run);
   if (error) log.warn("The wave ended early", { wave, error });
   try {

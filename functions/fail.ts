@@ -1,9 +1,9 @@
 import { posix } from "node:path";
 import { paginateListExecutions, SFNClient } from "@aws-sdk/client-sfn";
 import type { EventBridgeEvent } from "aws-lambda";
-import { recordTaskFailure } from "../shared/run/fail.ts";
-import type { TaskRef } from "../shared/run/task-spec.ts";
-import { S3Store } from "../shared/store/s3-store.ts";
+import { recordTaskFailure } from "../shared/ledger/run-ledger.ts";
+import type { TaskRef } from "../shared/ledger/wave.ts";
+import { S3Store } from "../shared/store/s3/s3-store.ts";
 import { explainCaught, explainStop, type StoppedExecution } from "./explain.ts";
 import { reportFailure } from "./failure.ts";
 import { log, logAs } from "./log.ts";

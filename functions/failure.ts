@@ -1,6 +1,7 @@
-import { RunError } from "../shared/api/errors.ts";
-import { failRun } from "../shared/run/fail.ts";
-import { type Failure, RunRecords } from "../shared/run/records.ts";
+import { RunError } from "../shared/base/errors.ts";
+import { failRun } from "../shared/coordinator/output/fail-run.ts";
+import type { Failure } from "../shared/ledger/failure.ts";
+import { RunLedger } from "../shared/ledger/run-ledger.ts";
 import type { Store } from "../shared/store/store.ts";
 import { log } from "./log.ts";
 import { asCause, type RunFailed } from "./payloads.ts";
@@ -8,10 +9,10 @@ import { asCause, type RunFailed } from "./payloads.ts";
 /** Leaves `_FAILED.json` in the run's output or, if that holds files of others, in its job's folder of runs. */
 export async function reportFailure(store: Store, run: string, failure: Failure): Promise<RunFailed> {
   log.error("Run failed", { failure });
-  const records = new RunRecords(store, run);
+  const ledger = new RunLedger(store, run);
   try {
-    const { job } = await records.request.need();
-    await failRun(store, run, failure, `${process.env.FANFOLD_OUTPUT}/${job}/${records.id}`);
+    const { job } = await ledger.request.need();
+    await failRun(store, run, failure, `${process.env.FANFOLD_OUTPUT}/${job}/${ledger.id}`);
   } catch (error) {
     // Such as an output that the stack may not write to. The execution still fails, and with the first cause.
     if (!(error instanceof RunError)) throw error;

@@ -3,12 +3,12 @@ import { mkdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, parse } from "node:path";
 import type { Context } from "aws-lambda";
-import { UsageError } from "../shared/api/errors.ts";
-import { MB } from "../shared/api/limits.ts";
-import type { Host, LoadedJob } from "../shared/run/host.ts";
-import { loadJob } from "../shared/run/load-job.ts";
-import { createS3Client } from "../shared/store/s3-link.ts";
-import { S3Store } from "../shared/store/s3-store.ts";
+import { UsageError } from "../shared/base/errors.ts";
+import { MB } from "../shared/base/units.ts";
+import type { Host, LoadedJob } from "../shared/host/host.ts";
+import { loadJob } from "../shared/host/load-job.ts";
+import { createS3Client } from "../shared/store/s3/link.ts";
+import { S3Store } from "../shared/store/s3/s3-store.ts";
 
 const JOBS = join(process.env.LAMBDA_TASK_ROOT ?? ".", "jobs");
 

@@ -13,7 +13,7 @@ export interface Caught {
 }
 
 /** An execution's input is `{ run }` alone. After a wave the coordinator gets its own last answer back. */
-export interface RunState {
+export interface CoordinatorInput {
   readonly run: string;
   readonly wave?: string;
   readonly error?: Caught;

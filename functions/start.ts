@@ -1,10 +1,9 @@
 import { ExecutionAlreadyExists, SFNClient, StartExecutionCommand } from "@aws-sdk/client-sfn";
 import type { EventBridgeEvent } from "aws-lambda";
-import { UsageError } from "../shared/api/errors.ts";
-import type { FailedRun } from "../shared/run/fail.ts";
-import { FAILED } from "../shared/run/occupied.ts";
-import { JsonRecord, RunRecords } from "../shared/run/records.ts";
-import { S3Store } from "../shared/store/s3-store.ts";
+import { UsageError } from "../shared/base/errors.ts";
+import { failedRecord } from "../shared/ledger/output-files.ts";
+import { RunLedger } from "../shared/ledger/run-ledger.ts";
+import { S3Store } from "../shared/store/s3/s3-store.ts";
 import { deployedJobs, s3 } from "./lambda-host.ts";
 import { log, logAs } from "./log.ts";
 import { findUpload, type ObjectCreated } from "./upload.ts";
@@ -22,12 +21,12 @@ export async function handler(event: EventBridgeEvent<"Object Created", ObjectCr
   logAs(run);
 
   try {
-    const records = new RunRecords(store, run);
-    if (!(await records.request.get())) await records.submit(await requestFor(store, upload, rules));
+    const ledger = new RunLedger(store, run);
+    if (!(await ledger.request.get())) await ledger.submit(await requestFor(store, upload, rules));
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
     log.warn("Upload refused", { key: upload.key, reason: error.message });
-    const refusal = new JsonRecord<FailedRun>(store, `${defaultOutput(upload, rules)}/${FAILED}`);
+    const refusal = failedRecord(store, defaultOutput(upload, rules));
     return refusal.put({ run: upload.runId, job: jobFolder(upload), message: error.message });
   }
 

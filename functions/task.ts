@@ -1,7 +1,7 @@
 import type { Context } from "aws-lambda";
-import { RunError } from "../shared/api/errors.ts";
-import { runTask } from "../shared/run/task.ts";
-import type { TaskRef } from "../shared/run/task-spec.ts";
+import { RunError } from "../shared/base/errors.ts";
+import type { TaskRef } from "../shared/ledger/wave.ts";
+import { runTask } from "../shared/task/run-task.ts";
 import { withHost } from "./lambda-host.ts";
 import { log, logAs } from "./log.ts";
 import { asCause, TASK_FAILED } from "./payloads.ts";

@@ -1,11 +1,11 @@
 import { posix } from "node:path";
 import pMap from "p-map";
-import { messageOf, UsageError } from "../shared/api/errors.ts";
-import { KB } from "../shared/api/limits.ts";
-import { SUCCESS } from "../shared/run/occupied.ts";
-import { FAN_OUT } from "../shared/run/records.ts";
-import { parseRequest, type RunRequest } from "../shared/run/request.ts";
+import { messageOf, UsageError } from "../shared/base/errors.ts";
+import { KB } from "../shared/base/units.ts";
+import { SUCCESS } from "../shared/ledger/output-files.ts";
+import { parseRequest, type RunRequest } from "../shared/ledger/request.ts";
 import type { Scope, Store } from "../shared/store/store.ts";
+import { FAN_OUT } from "../shared/store/store.ts";
 import type { UploadRules } from "./payloads.ts";
 import type { Upload } from "./upload.ts";
 

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { unescape as percentDecode } from "node:querystring";
 import { HeadObjectCommand, type HeadObjectCommandOutput, type S3Client } from "@aws-sdk/client-s3";
-import { runId } from "../shared/client/run-id.ts";
-import { unlessMissing } from "../shared/store/s3-errors.ts";
+import { runId } from "../shared/ledger/run-id.ts";
+import { unlessMissing } from "../shared/store/s3/errors.ts";
 
 /** The `detail` of an "Object Created" event, as far as it is used. */
 export interface ObjectCreated {

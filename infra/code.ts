@@ -2,8 +2,8 @@ import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { Code } from "aws-cdk-lib/aws-lambda";
-import { bundleJob } from "../shared/client/bundle.ts";
-import { PACKAGE_ROOT } from "../shared/client/package-root.ts";
+import { bundleJob } from "../shared/drivers/bundler/bundle.ts";
+import { PACKAGE_ROOT } from "../shared/drivers/bundler/package-root.ts";
 
 /** One asset for all five functions: the package's prebuilt handlers, and each job as `jobs/<name>.cjs`. */
 export function functionCode(jobs: Readonly<Record<string, string>>): Code {

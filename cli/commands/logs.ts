@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import type { LogLine, LogOptions } from "../../shared/client/run-logs.ts";
+import type { LogLine, LogOptions } from "../../shared/drivers/aws/run-logs.ts";
 import { deploymentOf, givenOrNewest, type StackFlags, withStackOptions } from "../stack-options.ts";
 import { printableLines, printJson } from "../terminal.ts";
 

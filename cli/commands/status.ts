@@ -1,7 +1,7 @@
 import { Command } from "commander";
-import { describeEarlier, needsNewRun } from "../../shared/client/resumed-failures.ts";
-import type { RunStatus } from "../../shared/client/run-status.ts";
-import type { Failure } from "../../shared/run/records.ts";
+import { describeEarlier, needsNewRun } from "../../shared/drivers/aws/resumed-failures.ts";
+import type { RunStatus } from "../../shared/drivers/aws/run-status.ts";
+import type { Failure } from "../../shared/ledger/failure.ts";
 import { count } from "../figures.ts";
 import { follow } from "../follow.ts";
 import { phaseName } from "../progress.ts";

@@ -1,5 +1,5 @@
-import { GB, KB, MB } from "../../shared/api/limits.ts";
-import type { StageSummary, Summary } from "../../shared/run/summary.ts";
+import { GB, KB, MB } from "../../shared/base/units.ts";
+import type { StageSummary, Summary } from "../../shared/ledger/summary.ts";
 import { count, duration, percent, size } from "../figures.ts";
 import { SKEWED } from "./partitions.ts";
 import { phasesOf, retriesOf, secondsOf } from "./phases.ts";

@@ -1,4 +1,4 @@
-import type { StageSummary } from "../../shared/run/summary.ts";
+import type { StageSummary } from "../../shared/ledger/summary.ts";
 import { count, percent, size } from "../figures.ts";
 import { type Html, html } from "./html.ts";
 

@@ -1,6 +1,6 @@
-import { costOf, PRICES_BASIS } from "../../shared/run/cost.ts";
-import type { Counters } from "../../shared/run/counters.ts";
-import type { StageSummary, Summary } from "../../shared/run/summary.ts";
+import type { Counters } from "../../shared/ledger/counters.ts";
+import type { StageSummary, Summary } from "../../shared/ledger/summary.ts";
+import { costOf, PRICES_BASIS } from "../../shared/planner/cost/prices.ts";
 import { billRows } from "../bill.ts";
 import { count, dollars, duration, size } from "../figures.ts";
 import { adviceOn } from "./advice.ts";

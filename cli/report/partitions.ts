@@ -1,4 +1,4 @@
-import type { StageSummary } from "../../shared/run/summary.ts";
+import type { StageSummary } from "../../shared/ledger/summary.ts";
 import { count, percent, size } from "../figures.ts";
 import { figureTable, type Html, html, share } from "./html.ts";
 

@@ -1,5 +1,5 @@
-import type { Summary, TaskSummary } from "../../shared/run/summary.ts";
-import type { Phase } from "../../shared/run/task-spec.ts";
+import type { Summary, TaskSummary } from "../../shared/ledger/summary.ts";
+import type { Phase } from "../../shared/ledger/task-id.ts";
 
 /** The tasks of one phase of one stage. */
 export interface PhaseTimes {

@@ -1,4 +1,4 @@
-import type { Summary, TaskSummary } from "../../shared/run/summary.ts";
+import type { Summary, TaskSummary } from "../../shared/ledger/summary.ts";
 import { count, duration } from "../figures.ts";
 import { figureTable, type Html, html, share } from "./html.ts";
 import { phasesOf, retriesOf, secondsOf } from "./phases.ts";

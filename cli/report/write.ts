@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
-import { RunError, UsageError } from "../../shared/api/errors.ts";
-import type { FailedRun } from "../../shared/run/fail.ts";
-import { FAILED, SUMMARY, summaryRecord } from "../../shared/run/occupied.ts";
-import { JsonRecord } from "../../shared/run/records.ts";
-import type { Summary } from "../../shared/run/summary.ts";
+import { RunError, UsageError } from "../../shared/base/errors.ts";
+import type { FailedRun } from "../../shared/ledger/failure.ts";
+import { JsonRecord } from "../../shared/ledger/json-record.ts";
+import { FAILED, SUMMARY, summaryRecord } from "../../shared/ledger/output-files.ts";
+import type { Summary } from "../../shared/ledger/summary.ts";
 import { AnyStore } from "../../shared/store/any-store.ts";
 import { isLocalFile, type Store } from "../../shared/store/store.ts";
 import { printable } from "../terminal.ts";

@@ -1,4 +1,4 @@
-import type { Aggregator } from "./aggregators.ts";
+import type { Aggregator } from "./aggregator.ts";
 
 /**
  * Marks an aggregator that takes any values within `Bound`, and whose result is one of them, a list or their total.

@@ -1,19 +1,10 @@
+import { LIMITS } from "../base/limits.ts";
+import { MB } from "../base/units.ts";
+import type { Fitted } from "./aggregate-types.ts";
+import type { Aggregator, AnyAggregator } from "./aggregator.ts";
 import { addExactly, EMPTY_SUM, type ExactSum, isEmptySum, mergeSums, rounded } from "./exact-sum.ts";
-import type { AnyAggregator, Key } from "./job.ts";
+import type { Key } from "./key.ts";
 import { checkKey, compareKeys, narrowed } from "./key-order.ts";
-import { LIMITS, MB } from "./limits.ts";
-
-/**
- * Folds one key's values into a state, and the state into a result. States cross the shuffle, so they are made of what
- * values may be made of. `add` and `merge` may change their first argument and return it. `merge` gets the state of
- * the earlier values first, and must give what adding the later values one by one would.
- */
-export interface Aggregator<V, S, R> {
-  start(): S;
-  add(state: S, value: V): S;
-  merge(a: S, b: S): S;
-  result(state: S): R;
-}
 
 /** What an `add` adds to an `ExactSum`. The engine does that faster by itself, and a job's bundle can only tell it so. */
 export type Adds = "value" | "one";
@@ -30,7 +21,8 @@ function marked<Add extends object>(fanfoldAdds: Adds, add: Add): Add {
  * Adds exactly and rounds once, so the order of the values makes no difference. It skips null, and gives null if
  * there is nothing else. The result is a bigint if any value is one and the sum is whole.
  */
-export function sum<V extends number | bigint = number>(): Aggregator<V | null, ExactSum, V> {
+export function sum<V extends number | bigint = number>(): Aggregator<V | null, ExactSum, V> &
+  Fitted<number | bigint, "total"> {
   const add = marked("value", (state: ExactSum, value: V | null) =>
     value === null ? state : addExactly(state, value),
   );
@@ -60,12 +52,12 @@ export function mean(): Aggregator<number | bigint | null, [sum: ExactSum, count
 }
 
 /** The value that would sort first as a key. It skips null, and gives null if there is nothing else. */
-export function min<V extends Key = number>(): Aggregator<V | null, V | undefined, V> {
+export function min<V extends Key = number>(): Aggregator<V | null, V | undefined, V> & Fitted<Key, "one"> {
   return extreme("min()", -1);
 }
 
 /** The value that would sort last as a key. It skips null, and gives null if there is nothing else. */
-export function max<V extends Key = number>(): Aggregator<V | null, V | undefined, V> {
+export function max<V extends Key = number>(): Aggregator<V | null, V | undefined, V> & Fitted<Key, "one"> {
   return extreme("max()", 1);
 }
 
@@ -84,7 +76,7 @@ function extreme<V extends Key>(name: string, direction: number): Aggregator<V |
 }
 
 /** The `n` values that would sort last as keys, the greatest first. It skips null. To rank things, emit `[score, thing]`. */
-export function top<V extends Key = number>(n: number): Aggregator<V | null, V[], V[]> {
+export function top<V extends Key = number>(n: number): Aggregator<V | null, V[], V[]> & Fitted<Key, "list"> {
   if (!Number.isSafeInteger(n) || n < 1) throw new Error(`top(${n}) needs a whole number of at least 1.`);
   const greatest = (values: V[]): V[] => values.toSorted((a, b) => compareKeys(b, a)).slice(0, n);
   // Once a state has n values, its first n are sorted. Greater ones wait behind them, and are sorted in n at a time.

@@ -1,6 +1,8 @@
 import type { Folded, Reduced } from "./aggregate-types.ts";
+import type { AnyAggregator } from "./aggregator.ts";
 import type { Format } from "./formats.ts";
-import type { AnyAggregator, Context, Emit, From, Job, Key, Order } from "./job.ts";
+import type { Context, Emit, From, Job } from "./job.ts";
+import type { Key, Order } from "./key.ts";
 import type { JobSettings } from "./settings.ts";
 
 type Formats = Readonly<Record<string, Format>>;

@@ -1,8 +1,7 @@
 import * as v from "valibot";
-import { UsageError } from "./errors.ts";
+import { UsageError } from "../base/errors.ts";
+import { validate, wholeNumber } from "../base/validate.ts";
 import type { Columns, Format } from "./formats.ts";
-import { wholeNumber } from "./settings.ts";
-import { validate } from "./validate.ts";
 
 const ENCODING = "a label that TextDecoder knows, such as utf-8, latin1, gbk or utf-16le";
 const DELIMITER = "one character that is no quote or line end";

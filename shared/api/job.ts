@@ -1,10 +1,8 @@
-import type { Aggregator } from "./aggregators.ts";
+import type { AnyAggregator } from "./aggregator.ts";
 import type { Format } from "./formats.ts";
+import type { Key, Order } from "./key.ts";
 import type { JobSettings } from "./settings.ts";
 
-export type Scalar = string | number | bigint | boolean | null | Date;
-export type Key = Scalar | readonly Scalar[];
-export type Order = "asc" | "desc";
 export type Emit<K extends Key, V> = (key: K, value: V) => void;
 
 export interface Context<State = unknown, Side = unknown> {
@@ -48,8 +46,6 @@ export interface Job<Output = unknown> {
   readonly output?: Format;
   readonly settings?: JobSettings;
 }
-
-export type AnyAggregator = Aggregator<unknown, unknown, unknown>;
 
 /** Chains two jobs: the records that `job` yields reach `map` as they are, with no text in between. */
 export function from<Output>(job: Job<Output>): From<Output> {

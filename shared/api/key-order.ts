@@ -1,4 +1,4 @@
-import type { Key, Scalar } from "./job.ts";
+import type { Key, Scalar } from "./key.ts";
 
 /** Keys of different kinds sort in this order. The shuffle's encoding agrees with it. */
 const NULL = 0;

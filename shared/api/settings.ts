@@ -1,6 +1,9 @@
 import bytes from "bytes";
 import * as v from "valibot";
-import { GB, KB, LIMITS, MB } from "./limits.ts";
+import { LIMITS } from "../base/limits.ts";
+import { MAX_SOURCES } from "../base/merge-width.ts";
+import { GB, KB, MB } from "../base/units.ts";
+import { wholeNumber } from "../base/validate.ts";
 
 /** Bytes, or a text such as `"64MB"`. */
 export type Size = number | string;
@@ -57,12 +60,6 @@ export const DEFAULT_SETTINGS: Settings = {
   combine: true,
 };
 
-export function wholeNumber(min: number, max?: number): v.GenericSchema<number> {
-  const message = `a whole number ${max === undefined ? `of at least ${min}` : `from ${min} to ${max}`}`;
-  const fits = (n: number): boolean => Number.isSafeInteger(n) && n >= min && n <= (max ?? n);
-  return v.pipe(v.number(message), v.check(fits, message));
-}
-
 function size(min: number, max: number): v.GenericSchema<Size> {
   const message = `a size from ${bytes.format(min)} to ${bytes.format(max)}, such as 64MB or 1048576`;
   const fits = (given: Size): boolean => sizeInBytes(given) >= min && sizeInBytes(given) <= max;
@@ -77,14 +74,11 @@ function sizeInBytes(given: Size): number {
 const SHARE = "a number above 0 and at most 1";
 const flag = v.optional(v.boolean("true or false"));
 
-/** The merge kernel has room for a fixed number of sources, and this must not pass it. */
-export const MAX_MERGE_FACTOR = 500;
-
 export const jobSettingsSchema = v.strictObject({
   splitSize: v.optional(size(1, 1024 * GB)),
   sortBuffer: v.optional(size(KB, GB)),
   spillThreshold: v.optional(v.pipe(v.number(SHARE), v.gtValue(0, SHARE), v.maxValue(1, SHARE))),
-  mergeFactor: v.optional(wholeNumber(2, MAX_MERGE_FACTOR)),
+  mergeFactor: v.optional(wholeNumber(2, MAX_SOURCES)),
   compressShuffle: v.optional(v.picklist(["gzip", "none"], "gzip or none")),
   maxBadRecords: v.optional(wholeNumber(0)),
   maxConcurrency: v.optional(wholeNumber(1, 10_000)),

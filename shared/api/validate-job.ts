@@ -1,11 +1,11 @@
 import { types } from "node:util";
 import * as v from "valibot";
-import { UsageError } from "./errors.ts";
+import { UsageError } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
+import { validate, wholeNumber } from "../base/validate.ts";
 import { checkFormat } from "./format-options.ts";
 import type { Job } from "./job.ts";
-import { LIMITS } from "./limits.ts";
-import { jobSettingsSchema, wholeNumber } from "./settings.ts";
-import { validate } from "./validate.ts";
+import { jobSettingsSchema } from "./settings.ts";
 
 const callback = v.function("a function");
 const emitter = v.pipe(

@@ -1,5 +1,5 @@
-import { UsageError } from "../api/errors.ts";
-import { FileStore } from "./file-store.ts";
+import { UsageError } from "../base/errors.ts";
+import { FileStore } from "./file/file-store.ts";
 import {
   type Entry,
   isLocalFile,
@@ -91,7 +91,7 @@ export class AnyStore implements Store {
     if (isLocalFile(path)) return this.#files;
     if (!path.startsWith("s3://"))
       throw new UsageError(`${path} cannot be reached. Give a local path or an s3:// URL.`);
-    this.#loading ??= import("./s3-store.ts").then(({ S3Store }) => new S3Store());
+    this.#loading ??= import("./s3/s3-store.ts").then(({ S3Store }) => new S3Store());
     this.#s3 = await this.#loading;
     return this.#s3;
   }

@@ -1,4 +1,4 @@
-import { RunError } from "../api/errors.ts";
+import { RunError } from "../base/errors.ts";
 
 export function missingFile(path: string): RunError {
   return new RunError(`${path} does not exist any more. Leave files in place while a run reads them, and run again.`, {

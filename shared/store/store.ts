@@ -112,3 +112,6 @@ export async function writeAll<Result>(writer: Writer<Result>, data: Uint8Array)
   await writer.write(data);
   return writer.finish();
 }
+
+/** Requests to the store that one process makes at a time. */
+export const FAN_OUT = 32;

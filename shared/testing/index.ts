@@ -1,11 +1,11 @@
-import { RunError, UsageError } from "../api/errors.ts";
 import type { Job } from "../api/job.ts";
-import { type RequestSettings, wholeNumber } from "../api/settings.ts";
-import { validate } from "../api/validate.ts";
-import { check } from "../check/check.ts";
-import { type Rejected, replay } from "../check/replay.ts";
-import type { Counters } from "../run/counters.ts";
-import { type Content, datasetOf, type TestInput } from "./given.ts";
+import type { RequestSettings } from "../api/settings.ts";
+import { RunError, UsageError } from "../base/errors.ts";
+import { validate, wholeNumber } from "../base/validate.ts";
+import type { Counters } from "../ledger/counters.ts";
+import { check } from "./check/check.ts";
+import { type Rejected, replay } from "./memory/replay.ts";
+import { type Content, datasetOf, type TestInput } from "./test-input.ts";
 
 export type { Content, Rejected, TestInput };
 

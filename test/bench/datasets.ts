@@ -1,4 +1,4 @@
-import { MB } from "../../shared/api/limits.ts";
+import { MB } from "../../shared/base/units.ts";
 
 /** Seeded input, with the right answer worked out as it is made: no engine is the judge of another. */
 export interface Dataset {

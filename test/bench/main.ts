@@ -2,7 +2,7 @@ import { availableParallelism, cpus, totalmem } from "node:os";
 import { resolve } from "node:path";
 import bytes from "bytes";
 import { Argument, Command, InvalidArgumentError, Option } from "commander";
-import { KB, MB } from "../../shared/api/limits.ts";
+import { KB, MB } from "../../shared/base/units.ts";
 import { compare } from "./compare.ts";
 import type { Engine } from "./engine.ts";
 import { fanfold, projectFile } from "./fanfold.ts";

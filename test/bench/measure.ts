@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { mkdir, mkdtemp, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { KB } from "../../shared/api/limits.ts";
+import { KB } from "../../shared/base/units.ts";
 
 export type Command = readonly [program: string, ...args: string[]];
 

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { join, resolve } from "node:path";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
-import { connect, type Deployment, RunError, type RunProgress, runLocal } from "../../shared/client/index.ts";
+import { connect, type Deployment, RunError, type RunProgress, runLocal } from "../../shared/drivers/index.ts";
 import { runCli } from "../support/cli.ts";
 import { filesIn, folderWith } from "../support/folder.ts";
 import { deploy } from "../support/localstack/cdk.ts";

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { CreateBucketCommand } from "@aws-sdk/client-s3";
 import { beforeAll } from "vitest";
-import { createS3Client } from "../../shared/store/s3-link.ts";
-import { S3Store } from "../../shared/store/s3-store.ts";
+import { createS3Client } from "../../shared/store/s3/link.ts";
+import { S3Store } from "../../shared/store/s3/s3-store.ts";
 import { describeOnLocalStack } from "../support/localstack/suite.ts";
 import { storeContract } from "../support/store-contract.ts";
 

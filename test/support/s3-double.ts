@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { S3Client, S3ClientConfig } from "@aws-sdk/client-s3";
-import { createS3Client } from "../../shared/store/s3-link.ts";
+import { createS3Client } from "../../shared/store/s3/link.ts";
 import { type Reply, S3Model } from "./s3-model.ts";
 
 const SLICE_BYTES = 256 * 1024;

@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import pMap from "p-map";
 import { expect, test } from "vitest";
-import { RunError } from "../../shared/api/errors.ts";
-import { MB } from "../../shared/api/limits.ts";
+import { RunError } from "../../shared/base/errors.ts";
+import { MB } from "../../shared/base/units.ts";
 import { readAll, type Store, writeAll } from "../../shared/store/store.ts";
 import { listed } from "./listed.ts";
 

@@ -5,7 +5,7 @@ import { join, resolve } from "node:path";
 const paths = {
   fanfold: [resolve("shared/api/index.ts")],
   "fanfold/cdk": [resolve("infra/index.ts")],
-  "fanfold/client": [resolve("shared/client/index.ts")],
+  "fanfold/client": [resolve("shared/drivers/index.ts")],
   "fanfold/testing": [resolve("shared/testing/index.ts")],
 };
 

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { newCounters } from "../../shared/run/counters.ts";
+import { newCounters } from "../../shared/ledger/counters.ts";
 import { typeErrors } from "../support/type-check.ts";
 
 const PAGES = ["README.md", ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : []))];

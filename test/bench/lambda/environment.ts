@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { cpSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
-import { GB } from "../../../shared/api/limits.ts";
-import { bundleJob } from "../../../shared/client/bundle.ts";
+import { GB } from "../../../shared/base/units.ts";
+import { bundleJob } from "../../../shared/drivers/bundler/bundle.ts";
 import { benchJob, projectFile } from "../fanfold.ts";
 import type { Usage } from "../measure.ts";
 

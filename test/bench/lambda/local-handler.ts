@@ -1,8 +1,8 @@
 import { tmpdir } from "node:os";
-import { loadJob } from "../../../shared/run/load-job.ts";
-import { runTask } from "../../../shared/run/task.ts";
-import type { TaskRef } from "../../../shared/run/task-spec.ts";
-import { FileStore } from "../../../shared/store/file-store.ts";
+import { loadJob } from "../../../shared/host/load-job.ts";
+import type { TaskRef } from "../../../shared/ledger/wave.ts";
+import { FileStore } from "../../../shared/store/file/file-store.ts";
+import { runTask } from "../../../shared/task/run-task.ts";
 
 const job = loadJob(`${process.env.LAMBDA_TASK_ROOT}/jobs/job.cjs`);
 

@@ -1,4 +1,4 @@
-import { KB } from "../../../shared/api/limits.ts";
+import { KB } from "../../../shared/base/units.ts";
 import type { Usage } from "../measure.ts";
 import { printHeading, printRow } from "../table.ts";
 

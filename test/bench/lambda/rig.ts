@@ -1,12 +1,13 @@
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { RequestSettings } from "../../../shared/api/settings.ts";
-import { coordinate } from "../../../shared/run/coordinate.ts";
-import { loadJob } from "../../../shared/run/load-job.ts";
-import { RunRecords } from "../../../shared/run/records.ts";
-import type { TaskRef, Wave } from "../../../shared/run/task-spec.ts";
-import { FileStore } from "../../../shared/store/file-store.ts";
-import { S3Store } from "../../../shared/store/s3-store.ts";
+import { coordinate } from "../../../shared/coordinator/coordinate.ts";
+import { drive } from "../../../shared/drivers/drive.ts";
+import { loadJob } from "../../../shared/host/load-job.ts";
+import { RunLedger } from "../../../shared/ledger/run-ledger.ts";
+import type { TaskRef, Wave } from "../../../shared/ledger/wave.ts";
+import { FileStore } from "../../../shared/store/file/file-store.ts";
+import { S3Store } from "../../../shared/store/s3/s3-store.ts";
 import type { Store } from "../../../shared/store/store.ts";
 import { type S3Double, type Shaping, startS3Double } from "../../support/s3-double.ts";
 import { checkAnswer } from "../answer.ts";
@@ -84,10 +85,11 @@ export class Rig {
     const host = { store, loadJob: async () => job, tempDir: this.asset };
     const run = `${root}/run`;
     const { settings } = this.#trial;
-    await new RunRecords(store, run).submit({ job: "job", inputs: bind(inputs), output: `${root}/output`, settings });
-    for (let step = await coordinate(host, run); step.phase !== "done"; step = await coordinate(host, run, step.id)) {
-      await runWave(step, JSON.parse(String(await store.get(step.tasks))), start);
-    }
+    await new RunLedger(store, run).submit({ job: "job", inputs: bind(inputs), output: `${root}/output`, settings });
+    await drive(store, {
+      coordinate: (previousWave) => coordinate(host, run, previousWave),
+      runWave: (tasks, wave) => runWave(wave, [...tasks], start),
+    });
   }
 
   #check(folder: string): Promise<void> {

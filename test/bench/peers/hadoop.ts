@@ -1,6 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
-import { MB } from "../../../shared/api/limits.ts";
+import { MB } from "../../../shared/base/units.ts";
 import { type Engine, type Paths, THREADS } from "../engine.ts";
 import type { Command } from "../measure.ts";
 import { classes, defines, findJars, java } from "./install.ts";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import type { Summary } from "../../../shared/run/summary.ts";
+import type { Summary } from "../../../shared/ledger/summary.ts";
 
 export type Files = Readonly<Record<string, string>>;
 

@@ -1,12 +1,14 @@
 import assert from "node:assert/strict";
-import { RunError } from "../../../shared/api/errors.ts";
-import { coordinate, type Step } from "../../../shared/run/coordinate.ts";
-import { failRun, failureOf, recordTaskFailure } from "../../../shared/run/fail.ts";
-import { giveUp } from "../../../shared/run/give-up.ts";
-import type { Host } from "../../../shared/run/host.ts";
-import { type Failure, RunRecords } from "../../../shared/run/records.ts";
-import { runTask } from "../../../shared/run/task.ts";
-import type { TaskRef, Wave } from "../../../shared/run/task-spec.ts";
+import { RunError } from "../../../shared/base/errors.ts";
+import { coordinate } from "../../../shared/coordinator/coordinate.ts";
+import { failRun } from "../../../shared/coordinator/output/fail-run.ts";
+import { giveUp } from "../../../shared/coordinator/output/give-up.ts";
+import { drive } from "../../../shared/drivers/drive.ts";
+import type { Host } from "../../../shared/host/host.ts";
+import { type Failure, failureOf } from "../../../shared/ledger/failure.ts";
+import { RunLedger, recordTaskFailure } from "../../../shared/ledger/run-ledger.ts";
+import type { TaskRef } from "../../../shared/ledger/wave.ts";
+import { runTask } from "../../../shared/task/run-task.ts";
 import { heldStore } from "./held-store.ts";
 import type { Actor, Random, Scheduler } from "./scheduler.ts";
 
@@ -39,27 +41,26 @@ export class Driver {
 
   /** One execution, fresh or resuming. Gives the failure, if it ends in one. */
   async execute(): Promise<Failure | undefined> {
-    for (let previous: string | undefined; ; ) {
-      const { host, run } = this.#options;
-      const committed = await new RunRecords(host.store, run).commits();
-      let step: Step;
-      try {
-        step = await this.#retried("coordinate", (own) => coordinate(own, run, previous));
-      } catch (error) {
-        await (host.driver ? this.#giveUp(failureOf(error)) : this.fail(failureOf(error)));
-        return failureOf(error);
-      }
-      if (step.phase === "done") return undefined;
-      const refs = await this.#tasksOf(step);
-      for (const { task } of refs) assert(!committed.has(task), `${task} was asked for again after its commit.`);
-      this.asked.push(...refs.map((ref) => ref.task));
-      // The first failure ends the wave, while its other tasks go on.
-      const error = await Promise.all(refs.map((ref) => this.#task(ref))).then(() => undefined, failureOf);
-      if (error && host.driver) {
-        await this.#giveUp(error);
-        return error;
-      }
-      previous = step.id;
+    const { host, run } = this.#options;
+    let committed = new Map<string, unknown>();
+    try {
+      await drive(host.store, {
+        coordinate: async (previousWave) => {
+          committed = await new RunLedger(host.store, run).commits();
+          return this.#retried("coordinate", (own) => coordinate(own, run, previousWave));
+        },
+        runWave: async (refs) => {
+          for (const { task } of refs) assert(!committed.has(task), `${task} was asked for again after its commit.`);
+          this.asked.push(...refs.map((ref) => ref.task));
+          // The first failure ends the wave, while its other tasks go on. Only a local driver ends the run there.
+          await Promise.all(refs.map((ref) => this.#task(ref))).catch((error) => host.driver && Promise.reject(error));
+        },
+      });
+      return undefined;
+    } catch (error) {
+      if (error instanceof assert.AssertionError) throw error;
+      await (host.driver ? this.#giveUp(failureOf(error)) : this.fail(failureOf(error)));
+      return failureOf(error);
     }
   }
 
@@ -73,7 +74,7 @@ export class Driver {
   async #giveUp(failure: Failure): Promise<void> {
     this.#tasksStopped = true;
     this.#stopActors();
-    await this.#call("give up", ({ store }) => giveUp(new RunRecords(store, this.#options.run), failure), 0).catch(
+    await this.#call("give up", ({ store }) => giveUp(new RunLedger(store, this.#options.run), failure), 0).catch(
       () => {},
     );
   }
@@ -85,10 +86,6 @@ export class Driver {
   /** Also what a cancelled execution leads to. */
   async fail(failure: Failure, delay = 0): Promise<void> {
     await this.#retried("fail", ({ store }) => failRun(store, this.#options.run, failure), delay).catch(() => {});
-  }
-
-  async #tasksOf(wave: Wave): Promise<TaskRef[]> {
-    return JSON.parse(String(await this.#options.host.store.get(wave.tasks)));
   }
 
   async #task(ref: TaskRef): Promise<void> {

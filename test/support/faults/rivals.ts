@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { defineJob, type Emit, text } from "../../../shared/api/index.ts";
 import type { Job } from "../../../shared/api/job.ts";
-import { RunRecords } from "../../../shared/run/records.ts";
+import { RunLedger } from "../../../shared/ledger/run-ledger.ts";
 import { MemoryStore } from "../../../shared/store/memory-store.ts";
 import { textsBelow } from "../listed.ts";
 import { checkSummary, type Files, summaryOf } from "./checks.ts";
@@ -115,7 +115,7 @@ export class Rivals {
   async #driverOf(name: string, isLocal: boolean, fails: boolean): Promise<Driver> {
     const run = `mem://work/runs/${name}`;
     const settings = { overwrite: true, sortBuffer: "1KB" };
-    await new RunRecords(this.#store, run).submit({ job: "job", inputs: [INPUT], output: OUTPUT, settings });
+    await new RunLedger(this.#store, run).submit({ job: "job", inputs: [INPUT], output: OUTPUT, settings });
     const job = signing(name, fails);
     const host = {
       store: this.#store,

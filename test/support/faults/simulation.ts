@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { isDeepStrictEqual } from "node:util";
-import { type Failure, RunRecords } from "../../../shared/run/records.ts";
+import type { Failure } from "../../../shared/ledger/failure.ts";
+import { RunLedger } from "../../../shared/ledger/run-ledger.ts";
 import { MemoryStore } from "../../../shared/store/memory-store.ts";
 import { listed } from "../listed.ts";
 import { checkMarks, checkSummary, type Files, handedOver, resultOf, summaryOf } from "./checks.ts";
@@ -108,7 +109,7 @@ export class Simulation {
         if (scheduler.trace.at(-1)!.includes(`putIfAbsent ${RUN}/commits/`)) this.#count("commit tried after _SUCCESS");
       } else if ("_SUCCESS" in now && summaryOf(now).run === "this") {
         sealed = now;
-      } else if ("_SUCCESS" in now || !(await world.store.stat(new RunRecords(world.store, RUN).outcome.path))) {
+      } else if ("_SUCCESS" in now || !(await world.store.stat(new RunLedger(world.store, RUN).outcome.path))) {
         const { "_FAILED.json": _, ...rest } = now;
         assert.deepEqual(
           scenario.replaces ? unclaimed(now) : rest,

@@ -1,6 +1,6 @@
 import type { Job } from "../../../shared/api/job.ts";
-import type { Host } from "../../../shared/run/host.ts";
-import { RunRecords } from "../../../shared/run/records.ts";
+import type { Host } from "../../../shared/host/host.ts";
+import { RunLedger } from "../../../shared/ledger/run-ledger.ts";
 import { MemoryStore } from "../../../shared/store/memory-store.ts";
 import { textsBelow } from "../listed.ts";
 import { Driver, type DriverOptions } from "./driver.ts";
@@ -58,6 +58,6 @@ export class World {
 
   #submit(run: string): Promise<void> {
     const { settings } = this.#scenario;
-    return new RunRecords(this.store, run).submit({ job: "job", inputs: [INPUT], output: OUTPUT, settings });
+    return new RunLedger(this.store, run).submit({ job: "job", inputs: [INPUT], output: OUTPUT, settings });
   }
 }

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { CloudFormationClient, DescribeStacksCommand } from "@aws-sdk/client-cloudformation";
 import { CloudWatchLogsClient, paginateFilterLogEvents } from "@aws-sdk/client-cloudwatch-logs";
 import { paginateListExecutions, SFNClient } from "@aws-sdk/client-sfn";
-import { S3Store } from "../../../shared/store/s3-store.ts";
+import { S3Store } from "../../../shared/store/s3/s3-store.ts";
 import { until } from "./until.ts";
 
 /** In the order of the stack's `LogGroups` output. */

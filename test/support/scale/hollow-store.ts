@@ -1,6 +1,6 @@
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
-import { FileStore } from "../../../shared/store/file-store.ts";
+import { FileStore } from "../../../shared/store/file/file-store.ts";
 import { MemoryStore } from "../../../shared/store/memory-store.ts";
 import type { Entry, Range, Writer } from "../../../shared/store/store.ts";
 

@@ -1,12 +1,15 @@
-import { splitBytes } from "../../../shared/input/splits.ts";
-import { newCounters } from "../../../shared/run/counters.ts";
-import { readLine } from "../../../shared/run/json-lines.ts";
-import { NO_USAGE } from "../../../shared/run/meter.ts";
-import { newAttemptId, partitionFolder, partName } from "../../../shared/run/names.ts";
-import type { Plan } from "../../../shared/run/plan.ts";
-import type { RunRecords } from "../../../shared/run/records.ts";
-import type { MapSpec, ReduceSpec, TaskRef, TaskResult, TaskSpec } from "../../../shared/run/task-spec.ts";
-import { DEFAULT_UPLOAD_MEMORY, uploadRequests } from "../../../shared/store/s3-parts.ts";
+import type { TaskResult } from "../../../shared/ledger/commit.ts";
+import { newCounters, noOddities } from "../../../shared/ledger/counters.ts";
+import { readLine } from "../../../shared/ledger/json-lines.ts";
+import { newAttemptId, partitionFolder, partName } from "../../../shared/ledger/names.ts";
+import type { Plan } from "../../../shared/ledger/plan.ts";
+import type { RunLedger } from "../../../shared/ledger/run-ledger.ts";
+import type { TaskId } from "../../../shared/ledger/task-id.ts";
+import type { MapSpec, ReduceSpec, TaskSpec } from "../../../shared/ledger/task-spec.ts";
+import { NO_USAGE } from "../../../shared/ledger/usage.ts";
+import type { TaskRef } from "../../../shared/ledger/wave.ts";
+import { splitBytes } from "../../../shared/planner/splits.ts";
+import { DEFAULT_UPLOAD_MEMORY, uploadRequests } from "../../../shared/store/s3/part-sizes.ts";
 import { writeAll } from "../../../shared/store/store.ts";
 
 /**
@@ -15,24 +18,24 @@ import { writeAll } from "../../../shared/store/store.ts";
  */
 export class HollowTasks {
   readonly totals = { mappedBytes: 0, reducedBytes: 0, shuffleObjects: 0, shufflePuts: 0, shuffleGets: 0 };
-  readonly #records: RunRecords;
+  readonly #ledger: RunLedger;
   readonly #plan: Plan;
   readonly #reducers: number;
 
-  constructor(records: RunRecords, plan: Plan) {
-    this.#records = records;
+  constructor(ledger: RunLedger, plan: Plan) {
+    this.#ledger = ledger;
     this.#plan = plan;
     this.#reducers = plan.stages[0]!.reducers;
   }
 
   async run({ task, spec: lines }: TaskRef): Promise<void> {
-    const spec = await readLine<TaskSpec>(this.#records.store, lines);
+    const spec = await readLine<TaskSpec>(this.#ledger.store, lines);
     const attempt = newAttemptId();
-    await this.#records.markAttempt(task, attempt);
-    const result = spec.phase === "map" ? this.#map(spec) : await this.#reduce(task, spec as ReduceSpec);
+    await this.#ledger.markAttempt(task, attempt);
+    const result = spec.phase === "map" ? this.#map(spec) : await this.#reduce(spec.id, spec as ReduceSpec);
     const times = { startedAt: Date.now(), endedAt: Date.now() };
-    const counts = { counters: newCounters(), userCounters: {}, usage: NO_USAGE };
-    await this.#records.commit(task).claim({ ...result, task, attempt, ...times, ...counts });
+    const counts = { counters: newCounters(), oddities: noOddities(), userCounters: {}, usage: NO_USAGE };
+    await this.#ledger.commit(task).claim({ ...result, id: spec.id, attempt, ...times, ...counts });
   }
 
   #map({ split, groupSize }: MapSpec): TaskResult {
@@ -53,15 +56,15 @@ export class HollowTasks {
     }
     this.totals.mappedBytes += bytes;
     this.totals.shuffleObjects += objects.size;
-    return { segments, groupSize };
+    return { phase: "map", segments: { sizes: segments, groupSize } };
   }
 
-  async #reduce(task: string, { segments }: ReduceSpec): Promise<TaskResult> {
+  async #reduce(task: TaskId, { segments }: ReduceSpec): Promise<TaskResult> {
     const bytes = segments.reduce((total, [, start, end]) => total + end - start, 0);
     this.totals.reducedBytes += bytes;
     this.totals.shuffleGets += segments.length;
     const name = partName(task);
-    const ticket = await writeAll(this.#records.store.stage(`${this.#plan.request.output}/${name}`), Buffer.alloc(0));
-    return { files: [{ name, ticket, bytes, records: 0 }] };
+    const ticket = await writeAll(this.#ledger.store.stage(`${this.#plan.request.output}/${name}`), Buffer.alloc(0));
+    return { phase: "reduce", hotKeys: [], files: [{ name, ticket, bytes, records: 0 }] };
   }
 }

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { estimate } from "../../../shared/run/estimate.ts";
-import { layOut } from "../../../shared/run/plan.ts";
+import { estimate } from "../../../shared/planner/cost/estimate.ts";
+import { layOut } from "../../../shared/planner/layout.ts";
 import { HollowStore, INPUT, type Input } from "./hollow-store.ts";
 import { INPUTS, SHUFFLE_ALL, simulateScale } from "./scale.ts";
 

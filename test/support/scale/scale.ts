@@ -2,12 +2,13 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Job } from "../../../shared/api/job.ts";
-import { GB, KB, LIMITS, MB } from "../../../shared/api/limits.ts";
 import type { RequestSettings } from "../../../shared/api/settings.ts";
-import { coordinate } from "../../../shared/run/coordinate.ts";
-import type { Host } from "../../../shared/run/host.ts";
-import { RunRecords } from "../../../shared/run/records.ts";
-import type { TaskRef } from "../../../shared/run/task-spec.ts";
+import { LIMITS } from "../../../shared/base/limits.ts";
+import { GB, KB, MB } from "../../../shared/base/units.ts";
+import { coordinate } from "../../../shared/coordinator/coordinate.ts";
+import { drive } from "../../../shared/drivers/drive.ts";
+import type { Host } from "../../../shared/host/host.ts";
+import { RunLedger } from "../../../shared/ledger/run-ledger.ts";
 import { HollowStore, INPUT, type Input } from "./hollow-store.ts";
 import { HollowTasks } from "./hollow-tasks.ts";
 
@@ -28,39 +29,41 @@ export const INPUTS = {
 /** Takes the real planner and coordinator from a request to `_SUCCESS`, over an input that has only names and sizes. */
 export async function simulateScale(input: Input, settings: RequestSettings = {}) {
   const folder = await mkdtemp(join(tmpdir(), "fanfold-scale-"));
-  return drive(new HollowStore(input, folder), settings).finally(() => rm(folder, { recursive: true }));
+  return simulate(new HollowStore(input, folder), settings).finally(() => rm(folder, { recursive: true }));
 }
 
-async function drive(store: HollowStore, settings: RequestSettings) {
+async function simulate(store: HollowStore, settings: RequestSettings) {
   const host: Host = {
     store,
     tempDir: tmpdir(),
     diskBytes: 10 * GB,
     loadJob: async () => ({ job: SHUFFLE_ALL, hash: "" }),
   };
-  const records = new RunRecords(store, RUN);
-  await records.submit({ job: "sort", inputs: [INPUT], output: OUTPUT, settings });
+  const ledger = new RunLedger(store, RUN);
+  await ledger.submit({ job: "sort", inputs: [INPUT], output: OUTPUT, settings });
 
   const waves: Record<string, number> = {};
   const coordinator = { turns: 0, longestTurnCpuSeconds: 0, payloadBytes: 0 };
   let tasks: HollowTasks | undefined;
-  for (let previous: string | undefined; ; ) {
-    const began = process.cpuUsage();
-    const step = await coordinate(host, RUN, previous);
-    coordinator.turns++;
-    const { user, system } = process.cpuUsage(began);
-    coordinator.longestTurnCpuSeconds = Math.max(coordinator.longestTurnCpuSeconds, (user + system) / 1e6);
-    if (step.phase === "done") break;
-    tasks ??= new HollowTasks(records, await records.plan.need());
-    const refs: TaskRef[] = JSON.parse(String(await store.get(step.tasks)));
-    for (const ref of refs) await tasks.run(ref);
-    const payloads = [step, ...refs].map((payload) => JSON.stringify(payload).length);
-    coordinator.payloadBytes = Math.max(coordinator.payloadBytes, ...payloads);
-    waves[step.phase] = step.count;
-    previous = step.id;
-  }
+  await drive(store, {
+    async coordinate(previousWave) {
+      const began = process.cpuUsage();
+      const step = await coordinate(host, RUN, previousWave);
+      coordinator.turns++;
+      const { user, system } = process.cpuUsage(began);
+      coordinator.longestTurnCpuSeconds = Math.max(coordinator.longestTurnCpuSeconds, (user + system) / 1e6);
+      return step;
+    },
+    async runWave(refs, wave) {
+      tasks ??= new HollowTasks(ledger, await ledger.plan.need());
+      for (const ref of refs) await tasks.run(ref);
+      const payloads = [wave, ...refs].map((payload) => JSON.stringify(payload).length);
+      coordinator.payloadBytes = Math.max(coordinator.payloadBytes, ...payloads);
+      waves[wave.phase] = wave.count;
+    },
+  });
   const succeeded = (await store.stat(`${OUTPUT}/_SUCCESS`)) !== undefined;
-  const { input: planned } = await records.plan.need();
+  const { input: planned } = await ledger.plan.need();
   return {
     succeeded,
     inputBytes: planned.bytes,

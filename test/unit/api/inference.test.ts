@@ -33,7 +33,7 @@ test("a column's converter needs no annotation", () => {
   expect(typeErrors({ "job.ts": source })).toEqual([]);
 });
 
-test.skip("sum, min, max and top take their types from what is emitted", () => {
+test("sum, min, max and top take their types from what is emitted", () => {
   const results = [
     ["[number, number]", "top(3)", "[number, number][]"],
     ["number", "top(3)", "number[]"],

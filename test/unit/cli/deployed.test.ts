@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { defineJob } from "fanfold";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { S3Store } from "../../../shared/store/s3-store.ts";
+import { S3Store } from "../../../shared/store/s3/s3-store.ts";
 import { runCli, startCli } from "../../support/cli.ts";
 import { filesIn, folderWith } from "../../support/folder.ts";
 import { bytesOf, STORED_RUNS, stackWith } from "../../support/release/stored-runs.ts";

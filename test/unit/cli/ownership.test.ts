@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { FileStore } from "../../../shared/store/file-store.ts";
+import { FileStore } from "../../../shared/store/file/file-store.ts";
 import { ended, startCli } from "../../support/cli.ts";
 import { filesIn, folderWith } from "../../support/folder.ts";
 import { runInProcess } from "../../support/run-in-process.ts";

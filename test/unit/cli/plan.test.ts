@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { checkCommand } from "../../../cli/commands/check.ts";
 import { planCommand } from "../../../cli/commands/plan.ts";
 import { runCommand } from "../../../cli/commands/run.ts";
-import { GB } from "../../../shared/api/limits.ts";
+import { GB } from "../../../shared/base/units.ts";
 import { runCli } from "../../support/cli.ts";
 import { folderWith } from "../../support/folder.ts";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { type Admission, requestFor } from "../../../functions/upload-request.ts";
-import { UsageError } from "../../../shared/api/errors.ts";
+import { UsageError } from "../../../shared/base/errors.ts";
 import { MemoryStore } from "../../../shared/store/memory-store.ts";
 
 const rules: Admission = {

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
-import { connect, runLocal } from "../../../shared/client/index.ts";
-import { S3Store } from "../../../shared/store/s3-store.ts";
+import { connect, runLocal } from "../../../shared/drivers/index.ts";
+import { S3Store } from "../../../shared/store/s3/s3-store.ts";
 import { runCli } from "../../support/cli.ts";
 import { filesIn, folderWith } from "../../support/folder.ts";
 import { useAccount } from "../../support/localstack/cdk.ts";

@@ -1,8 +1,9 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { count, sum } from "../../../shared/api/aggregators.ts";
-import { pairRecord } from "../../../shared/run/attempt.ts";
-import { TextPairs } from "../../../shared/shuffle/text-pairs.ts";
+import { noOddities } from "../../../shared/ledger/counters.ts";
+import { TextPairs } from "../../../shared/shuffle/write/text-pairs.ts";
+import { pairToRecord } from "../../../shared/task/sinks/pair-records.ts";
 import { runInMemory } from "../../support/run-in-memory.ts";
 import * as any from "./arbitraries.ts";
 import { mapSegments, runShuffle, shuffleOf } from "./harness.ts";
@@ -100,6 +101,8 @@ function outcome(pairs, job) {
     (error) => error.message,
   );
 }
+
+const pairRecord = pairToRecord(noOddities(), true);
 
 function* reduce(key, values) {
   for (const value of values) yield pairRecord(key, value);

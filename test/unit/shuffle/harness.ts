@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { afterAll } from "vitest";
 import { compareKeys } from "../../../shared/api/key-order.ts";
 import { DEFAULT_SETTINGS } from "../../../shared/api/settings.ts";
-import { MapOutput } from "../../../shared/shuffle/map-output.ts";
-import { ReduceInput } from "../../../shared/shuffle/reduce-input.ts";
+import { ReduceInput } from "../../../shared/shuffle/read/reduce-input.ts";
+import { MapOutput } from "../../../shared/shuffle/write/map-output.ts";
 
 const root = mkdtempSync(join(tmpdir(), "fanfold-shuffle-"));
 afterAll(() => rmSync(root, { recursive: true }));

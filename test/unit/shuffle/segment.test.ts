@@ -1,9 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { BLOCK_BYTES } from "../../../shared/shuffle/records.ts";
-import { ReduceInput } from "../../../shared/shuffle/reduce-input.ts";
-import { CorruptSegment } from "../../../shared/shuffle/segment.ts";
+import { BLOCK_BYTES } from "../../../shared/shuffle/codec/record-layout.ts";
+import { CorruptSegment } from "../../../shared/shuffle/codec/segment.ts";
+import { ReduceInput } from "../../../shared/shuffle/read/reduce-input.ts";
 import { drain, mapSegments, reducerOf, shuffleOf } from "./harness.ts";
 
 const flip = (at) => (bytes) =>

@@ -3,9 +3,9 @@ import { readdirSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { count, distinct, max, mean, sum } from "../../../shared/api/aggregators.ts";
-import { MAX_MERGE_FACTOR } from "../../../shared/api/settings.ts";
-import { MapOutput } from "../../../shared/shuffle/map-output.ts";
-import { BLOCK_BYTES } from "../../../shared/shuffle/records.ts";
+import { MAX_SOURCES } from "../../../shared/base/merge-width.ts";
+import { BLOCK_BYTES } from "../../../shared/shuffle/codec/record-layout.ts";
+import { MapOutput } from "../../../shared/shuffle/write/map-output.ts";
 import * as any from "./arbitraries.ts";
 import { compareInOrder, drain, mapSegments, plainGroups, reducerOf, runShuffle, shuffleOf } from "./harness.ts";
 
@@ -125,8 +125,8 @@ test("segments of several blocks merge in key order, then input order", () => {
 });
 
 test("the largest merge factor merges as many segments at once", async () => {
-  const maps = Array.from({ length: MAX_MERGE_FACTOR }, (_, map) => [[map % 7, map]]);
-  const { parts, counters } = await runShuffle({ reduce }, maps, { mergeFactor: MAX_MERGE_FACTOR });
+  const maps = Array.from({ length: MAX_SOURCES }, (_, map) => [[map % 7, map]]);
+  const { parts, counters } = await runShuffle({ reduce }, maps, { mergeFactor: MAX_SOURCES });
   expect(parts).toEqual([plainGroups(maps.flat(), {})]);
   expect(counters.mergePasses).toBe(0);
 });

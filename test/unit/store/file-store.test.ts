@@ -12,10 +12,10 @@ import {
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
-import { RunError } from "../../../shared/api/errors.ts";
-import { MB } from "../../../shared/api/limits.ts";
-import { explainFileError } from "../../../shared/store/file-errors.ts";
-import { FileStore } from "../../../shared/store/file-store.ts";
+import { RunError } from "../../../shared/base/errors.ts";
+import { MB } from "../../../shared/base/units.ts";
+import { explainFileError } from "../../../shared/store/file/errors.ts";
+import { FileStore } from "../../../shared/store/file/file-store.ts";
 import { readAll, writeAll } from "../../../shared/store/store.ts";
 import { listed } from "../../support/listed.ts";
 import { bytes } from "../../support/store-contract.ts";

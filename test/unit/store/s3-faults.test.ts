@@ -1,9 +1,14 @@
 import { randomBytes } from "node:crypto";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { RunError } from "../../../shared/api/errors.ts";
-import { GB, KB, MB } from "../../../shared/api/limits.ts";
-import { DEFAULT_UPLOAD_MEMORY, partBytes, partsInFlight, uploadRequests } from "../../../shared/store/s3-parts.ts";
-import { S3Store } from "../../../shared/store/s3-store.ts";
+import { RunError } from "../../../shared/base/errors.ts";
+import { GB, KB, MB } from "../../../shared/base/units.ts";
+import {
+  DEFAULT_UPLOAD_MEMORY,
+  partBytes,
+  partsInFlight,
+  uploadRequests,
+} from "../../../shared/store/s3/part-sizes.ts";
+import { S3Store } from "../../../shared/store/s3/s3-store.ts";
 import { readAll, writeAll } from "../../../shared/store/store.ts";
 import { type Call, type FaultyProxy, inTurn, startFaultyProxy } from "../../support/faulty-proxy.ts";
 import { listed } from "../../support/listed.ts";

@@ -1,0 +1,83 @@
+import { CloudFormationClient, DescribeStacksCommand } from "@aws-sdk/client-cloudformation";
+import { CloudWatchLogsClient } from "@aws-sdk/client-cloudwatch-logs";
+import type { S3Client } from "@aws-sdk/client-s3";
+import { SFNClient } from "@aws-sdk/client-sfn";
+import { messageOf, UsageError } from "../../base/errors.ts";
+import { MB } from "../../base/units.ts";
+import { RunLedger } from "../../ledger/run-ledger.ts";
+import { createS3Client } from "../../store/s3/link.ts";
+import { S3Store } from "../../store/s3/s3-store.ts";
+import type { Store } from "../../store/store.ts";
+import { Executions } from "./executions.ts";
+
+export interface ConnectOptions {
+  /** The CloudFormation stack that holds a `MapReduce` construct. @default "Fanfold" */
+  readonly stack?: string;
+  /** @default as for any AWS client: AWS_PROFILE, or the default profile */
+  readonly profile?: string;
+  /** @default as for any AWS client: AWS_REGION, or the profile's */
+  readonly region?: string;
+}
+
+/** A deployed stack's resources, and the clients that reach them. */
+export interface Stack {
+  readonly name: string;
+  readonly jobs: readonly string[];
+  readonly inputBucket: string;
+  readonly workBucket: string;
+  readonly outputBucket: string;
+  readonly logGroups: readonly string[];
+  readonly executions: Executions;
+  readonly store: Store;
+  readonly s3: S3Client;
+  readonly logs: CloudWatchLogsClient;
+}
+
+/** The rates of these services are shared by the account. In adaptive mode a throttled client slows itself down. */
+const PATIENT = {
+  retryMode: "adaptive",
+  maxAttempts: 8,
+  requestHandler: { connectionTimeout: 30_000, socketTimeout: 60_000 },
+};
+
+export async function findStack({ stack: name = "Fanfold", profile, region }: ConnectOptions): Promise<Stack> {
+  const where = { profile, region };
+  const outputs = await outputsOf(new CloudFormationClient({ ...where, requestHandler: PATIENT.requestHandler }), name);
+  const output = (key: string): string => {
+    const value = outputs.get(key);
+    if (value) return value;
+    throw new UsageError(`The stack ${name} has no output ${key}. It needs a MapReduce construct, fully deployed.`);
+  };
+  const s3 = createS3Client(where);
+  return {
+    name,
+    inputBucket: output("InputBucket"),
+    workBucket: output("WorkBucket"),
+    outputBucket: output("OutputBucket"),
+    jobs: output("Jobs").split(","),
+    logGroups: output("LogGroups").split(","),
+    executions: new Executions(new SFNClient({ ...where, ...PATIENT }), output("StateMachineArn")),
+    store: new S3Store(s3, { uploadMemoryBytes: 64 * MB }),
+    s3,
+    logs: new CloudWatchLogsClient({ ...where, ...PATIENT }),
+  };
+}
+
+export function ledgerOf(stack: Stack, id: string): RunLedger {
+  return new RunLedger(stack.store, `s3://${stack.workBucket}/runs/${id}`);
+}
+
+/** This is the first call to AWS, so wrong credentials, regions and endpoints all show here. */
+async function outputsOf(client: CloudFormationClient, name: string): Promise<Map<unknown, string | undefined>> {
+  try {
+    const { Stacks } = await client.send(new DescribeStacksCommand({ StackName: name }));
+    return new Map(Stacks?.[0]?.Outputs?.map(({ OutputKey, OutputValue }) => [OutputKey, OutputValue]));
+  } catch (error) {
+    // A connection that fails on several addresses has a code but no message.
+    const reason = messageOf(error) || (error as NodeJS.ErrnoException).code;
+    const message = reason?.includes("does not exist")
+      ? `There is no stack ${name} in ${await client.config.region()}. Deploy it with cdk deploy, or name another stack or region.`
+      : `The stack ${name} could not be looked up (${reason}). Check your AWS profile, credentials, region and endpoint.`;
+    throw new UsageError(message, {}, error);
+  }
+}

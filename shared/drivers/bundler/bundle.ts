@@ -1,0 +1,46 @@
+import { basename, dirname, join, resolve } from "node:path";
+import { type BuildFailure, type BuildOptions, build, buildSync } from "esbuild";
+import { UsageError } from "../../base/errors.ts";
+import { PACKAGE_ROOT } from "./package-root.ts";
+
+/** A job and all that it imports, as one CommonJS file with a source map. Types are stripped, not checked. */
+export function bundleJob(file: string): string {
+  try {
+    return buildSync(options(file)).outputFiles[0]?.text as string;
+  } catch (error) {
+    throw explained(error, file);
+  }
+}
+
+/** The same without blocking, which also starts sooner. */
+export async function bundleJobAsync(file: string): Promise<string> {
+  try {
+    return (await build(options(file))).outputFiles[0]?.text as string;
+  } catch (error) {
+    throw explained(error, file);
+  }
+}
+
+function options(file: string): BuildOptions & { write: false } {
+  return {
+    absWorkingDir: dirname(resolve(file)),
+    entryPoints: [`./${basename(file)}`],
+    // A job may lie anywhere on disk, with no node_modules near it.
+    alias: { fanfold: join(PACKAGE_ROOT, "dist/index.js") },
+    bundle: true,
+    format: "cjs",
+    platform: "node",
+    target: "node20",
+    sourcemap: "inline",
+    sourcesContent: false,
+    logLevel: "silent",
+    write: false,
+  };
+}
+
+function explained(error: unknown, file: string): unknown {
+  const problems = (error as BuildFailure).errors?.map(({ text, location }) =>
+    location ? `${location.file}:${location.line}:${location.column + 1}: ${text}\n    ${location.lineText}` : text,
+  );
+  return problems ? new UsageError(`The job ${file} does not compile.\n${problems.join("\n")}`, {}, error) : error;
+}

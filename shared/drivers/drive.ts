@@ -1,0 +1,17 @@
+import type { Step } from "../coordinator/coordinate.ts";
+import type { TaskRef, Wave } from "../ledger/wave.ts";
+import type { Store } from "../store/store.ts";
+
+/** How one driver calls the coordinator and the tasks. */
+export interface Calls {
+  coordinate(previousWave?: string): Promise<Step>;
+  /** Resolves when the wave is over. The coordinator then finds out from the run's records how it went. */
+  runWave(tasks: readonly TaskRef[], wave: Wave): Promise<void>;
+}
+
+/** The loop that the state machine runs on AWS. Every other driver runs this one. */
+export async function drive(store: Pick<Store, "get">, calls: Calls): Promise<void> {
+  for (let step = await calls.coordinate(); step.phase !== "done"; step = await calls.coordinate(step.id)) {
+    await calls.runWave(JSON.parse(String(await store.get(step.tasks))), step);
+  }
+}

@@ -1,0 +1,74 @@
+import { createInterface } from "node:readline";
+import type { Worker } from "node:worker_threads";
+import { messageOf, RunError, UsageError } from "../../base/errors.ts";
+import type { Failure } from "../../ledger/failure.ts";
+import type { TaskRef } from "../../ledger/wave.ts";
+import { takeThread } from "./threads.ts";
+
+/** A worker's first message. */
+export interface WorkerSetup {
+  readonly bundleFile: string;
+  readonly tempDir: string;
+}
+
+export type WorkerCall = TaskRef | { readonly run: string; readonly previousWave?: string };
+export type Reply = { readonly result: unknown } | { readonly failure: Failure; readonly name: string };
+
+/** Worker threads, started as calls need them. The caller bounds how many calls run at once. */
+export class Pool {
+  private readonly setup: WorkerSetup;
+  private readonly onLog: (line: string) => void;
+  private readonly all = new Set<Worker>();
+  private readonly idle = new Set<Worker>();
+
+  constructor(setup: WorkerSetup, onLog: Pool["onLog"]) {
+    this.setup = setup;
+    this.onLog = onLog;
+    // The first one loads while the job is being bundled.
+    this.idle.add(this.start());
+  }
+
+  /** Rejects with a `RunError` as the call did, or with a plain `Error` for what may pass, such as a worker's death. */
+  async call<Result>(call: WorkerCall): Promise<Result> {
+    const [worker = this.start()] = this.idle;
+    this.idle.delete(worker);
+    const reply = await replyOf(worker, call);
+    this.idle.add(worker);
+    if ("result" in reply) return reply.result as Result;
+    const { message, ...place } = reply.failure;
+    if (reply.name === "Error") throw new Error(message);
+    throw reply.name === "UsageError" ? new UsageError(message, place) : new RunError(message, place);
+  }
+
+  /** Ends every worker, in the middle of a call if need be. */
+  async stop(): Promise<void> {
+    await Promise.all([...this.all].map((worker) => worker.terminate()));
+  }
+
+  private start(): Worker {
+    const worker = takeThread();
+    worker.postMessage(this.setup);
+    for (const input of [worker.stdout, worker.stderr]) createInterface({ input }).on("line", this.onLog);
+    // A worker that dies while idle is only forgotten.
+    worker.on("error", () => this.idle.delete(worker));
+    worker.on("exit", () => {
+      this.all.delete(worker);
+      this.idle.delete(worker);
+    });
+    this.all.add(worker);
+    return worker;
+  }
+}
+
+function replyOf(worker: Worker, call: WorkerCall): Promise<Reply> {
+  return new Promise((resolve, reject) => {
+    const onError = (error: unknown): void => reject(new Error(`its worker died: ${messageOf(error)}`));
+    const onExit = (code: number): void => reject(new Error(`its worker exited with code ${code}`));
+    worker.once("error", onError).once("exit", onExit);
+    worker.once("message", (reply: Reply) => {
+      worker.off("error", onError).off("exit", onExit);
+      resolve(reply);
+    });
+    worker.postMessage(call);
+  });
+}

@@ -1,0 +1,138 @@
+import { rmSync, writeFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { basename, extname, join, resolve } from "node:path";
+import pMap from "p-map";
+import { messageOf, RunError } from "../../base/errors.ts";
+import { validate, wholeNumber } from "../../base/validate.ts";
+import type { Step } from "../../coordinator/coordinate.ts";
+import { giveUp } from "../../coordinator/output/give-up.ts";
+import { failureOf } from "../../ledger/failure.ts";
+import { readLine } from "../../ledger/json-lines.ts";
+import { parseRequest, type RunRequest } from "../../ledger/request.ts";
+import { runId } from "../../ledger/run-id.ts";
+import { RunLedger } from "../../ledger/run-ledger.ts";
+import type { Summary } from "../../ledger/summary.ts";
+import type { ReduceSpec } from "../../ledger/task-spec.ts";
+import type { TaskRef, Wave } from "../../ledger/wave.ts";
+import { AnyStore } from "../../store/any-store.ts";
+import { FileStore } from "../../store/file/file-store.ts";
+import { isLocalFile } from "../../store/store.ts";
+import { bundleJobAsync } from "../bundler/bundle.ts";
+import { jobFile } from "../bundler/job-file.ts";
+import { drive } from "../drive.ts";
+import type { RunProgress } from "../progress.ts";
+import { Pool, type WorkerCall } from "./pool.ts";
+import { newTempFolder, removeDeadRuns } from "./run-folders.ts";
+
+export interface LocalOptions {
+  /** How many tasks run at once. @default the number of cores */
+  readonly workers?: number;
+  /** Stops the run, and removes all that it has written. */
+  readonly signal?: AbortSignal;
+  readonly onProgress?: (progress: RunProgress) => void;
+  /** Gets each line that the job prints. @default writes it to standard error */
+  readonly onLog?: (line: string) => void;
+}
+
+const ATTEMPTS = 3;
+
+/** Runs a job on worker threads. The request's `job` is a file or an example's name. */
+export async function runLocal(given: RunRequest, options: LocalOptions = {}): Promise<Summary> {
+  const request = parseRequest(given);
+  const workers = validate(wholeNumber(1, 1024), options.workers ?? availableParallelism(), "The number of workers");
+  const file = jobFile(request.job);
+  const output = isLocalFile(request.output) ? resolve(request.output) : request.output;
+
+  const tempDir = newTempFolder();
+  const bundleFile = join(tempDir, "job.cjs");
+  const pool = new Pool({ bundleFile, tempDir }, options.onLog ?? console.error);
+  try {
+    const ledger = new RunLedger(new AnyStore(), join(tempDir, runId()));
+    await ledger.submit({ ...request, job: basename(file, extname(file)), output });
+    const [bundle] = await Promise.all([bundleJobAsync(file), removeDeadRuns(ledger.store)]);
+    writeFileSync(bundleFile, bundle);
+    await new Driver(ledger, pool, { ...options, workers }).run();
+    if (isLocalFile(output)) new FileStore().removeOrphans(output);
+    return (await ledger.outcome.need()).summary;
+  } finally {
+    await pool.stop();
+    rmSync(tempDir, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+/** Does locally what the state machine does on AWS. */
+class Driver {
+  private readonly ledger: RunLedger;
+  private readonly pool: Pool;
+  private readonly options: LocalOptions & { readonly workers: number };
+
+  constructor(ledger: RunLedger, pool: Pool, options: Driver["options"]) {
+    this.ledger = ledger;
+    this.pool = pool;
+    this.options = options;
+  }
+
+  async run(): Promise<void> {
+    const { run, store } = this.ledger;
+    try {
+      await drive(store, {
+        coordinate: (previousWave) => this.retried<Step>({ run, previousWave }),
+        runWave: (tasks, wave) => this.runWave(tasks, wave),
+      });
+    } catch (error) {
+      await this.pool.stop();
+      // On a full disk even the note may not fit, and the first error is the one to tell.
+      await giveUp(this.ledger, this.options.signal?.aborted ? undefined : failureOf(error)).catch(() => {});
+      throw error;
+    }
+  }
+
+  /** Throws once a task fails for good. Only tasks are ever interrupted: the coordinator may be publishing. */
+  private async runWave(refs: readonly TaskRef[], wave: Wave): Promise<void> {
+    const { progress } = this.ledger;
+    const { workers, signal, onProgress } = this.options;
+    const { stages, total } = await progress.need();
+    let done = total - refs.length;
+    const report = (): void => onProgress?.({ stage: wave.stage, stages, phase: wave.phase, done, total });
+    let over = false;
+    const runOne = async (ref: TaskRef): Promise<void> => {
+      await this.retried(ref, () => over).catch((error: unknown) => {
+        const { message, ...place } = failureOf(error);
+        throw new RunError(message, { ...place, task: ref.task }, error);
+      });
+      if (wave.phase === "reduce") await this.freeSegments(ref);
+      done++;
+      report();
+    };
+    report();
+    try {
+      await pMap(refs, runOne, { concurrency: workers, signal });
+    } finally {
+      over = true;
+    }
+  }
+
+  /** A local run is never resumed, so a committed reducer's input can make room for the next one's output. */
+  private async freeSegments(ref: TaskRef): Promise<void> {
+    const { store } = this.ledger;
+    const { folder, segments } = await readLine<ReduceSpec>(store, ref.spec);
+    for (const [name, start, end] of segments) {
+      const path = `${folder}/${name}`;
+      // A larger file holds other partitions too.
+      if ((await store.stat(path))?.size === end - start) await store.remove([path]);
+    }
+  }
+
+  private async retried<Result>(call: WorkerCall, isOver?: () => boolean): Promise<Result> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.pool.call<Result>(call);
+      } catch (error) {
+        if (error instanceof RunError || isOver?.()) throw error;
+        if (attempt < ATTEMPTS) continue;
+        const who = "task" in call ? `The task ${call.task}` : "The coordinator";
+        throw new RunError(`${who} failed ${ATTEMPTS} times. The last time, ${messageOf(error)}`, {}, error);
+      }
+    }
+  }
+}

@@ -1,0 +1,67 @@
+import { inspect } from "node:util";
+import type { CellType, Columns, CsvOptions, Optional } from "../../api/formats.ts";
+import { messageOf } from "../../base/errors.ts";
+import { parseDate } from "./dates.ts";
+import { parseBigInt, parseNumber } from "./numbers.ts";
+
+export interface Column {
+  readonly name: string;
+  /** Absent when the column was only named. */
+  readonly type?: CellType;
+  readonly optional?: boolean;
+}
+
+export function listColumns(columns: Columns): Column[] {
+  if (Array.isArray(columns)) return columns.map((name: string) => ({ name }));
+  return Object.entries<CellType | Optional>(columns as Record<string, CellType | Optional>).map(([name, type]) =>
+    typeof type === "function" ? { name, type } : { name, type: type.optional, optional: true },
+  );
+}
+
+/** Converts a column's cells. What it throws completes `"12,5" in column revenue …`. */
+export function cellParser({ type = String, optional }: Column, options: CsvOptions): CellType {
+  if (type === String) return optional ? (cell): unknown => (cell === "" ? null : cell) : (cell): unknown => cell;
+  const parse = builtInParser(type, options);
+  if (!parse) return (cell): unknown => (optional && cell.trim() === "" ? null : convertWith(type, cell));
+  return (cell): unknown => {
+    const text = cell.trim();
+    if (text !== "") return parse(text);
+    if (optional) return null;
+    throw emptyCell(type);
+  };
+}
+
+export function emptyCell(type: CellType): Error {
+  return new Error(`is empty. To read that as null, give the column the type optional(${type.name}).`);
+}
+
+export function cellProblem(cell: unknown, column: string, error: unknown): string {
+  const shown = typeof cell === "string" ? JSON.stringify(cell.slice(0, 60)) : inspect(cell, { depth: 0 });
+  return `${shown} in column ${column} ${messageOf(error)}`;
+}
+
+/** A record with every field in place. Copies of it share one shape, and `__proto__` is a field like any other. */
+export function blankRecord(columns: readonly Column[]): Record<string, unknown> {
+  return Object.fromEntries(columns.map(({ name }) => [name, null]));
+}
+
+function builtInParser(type: CellType, { decimal, dates, delimiter }: CsvOptions): CellType | undefined {
+  if (type === Number) return (text): number => parseNumber(text, decimal, delimiter === ";");
+  if (type === BigInt) return (text): bigint => parseBigInt(text, decimal);
+  if (type === Date) return (text): Date => parseDate(text, dates);
+  return type === Boolean ? parseBoolean : undefined;
+}
+
+function parseBoolean(text: string): boolean {
+  if (/^(true|t|yes|y|1)$/i.test(text)) return true;
+  if (/^(false|f|no|n|0)$/i.test(text)) return false;
+  throw new Error("is not true, false, yes, no, 1 or 0. Give the column a function that converts it.");
+}
+
+function convertWith(convert: CellType, cell: string): unknown {
+  try {
+    return convert(cell);
+  } catch (error) {
+    throw new Error(`was refused by the column's function: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,188 @@
+import type { CellType, CsvOptions } from "../../api/formats.ts";
+import { RunError } from "../../base/errors.ts";
+import { LIMITS } from "../../base/limits.ts";
+import { MB } from "../../base/units.ts";
+import { blankRecord, cellParser, cellProblem } from "../columns/cell-types.ts";
+import type { Piece, RecordBatch, Tally } from "../reader.ts";
+import type { Lines } from "../text/lines.ts";
+import type { CsvLayout } from "./header.ts";
+import { HEADER_PROBLEM, isTotals, repeatsHeader, TOTALS_PROBLEM } from "./stray-rows.ts";
+import { isEmptyRow } from "./syntax.ts";
+
+const QUOTING = 'A cell that begins with a quote ends with one, and a quote inside it is doubled ("").';
+
+/** A row whose quoted cell runs on past a line end. */
+interface OpenRow {
+  text: string;
+  problem: string | undefined;
+  readonly offset: number;
+  lines: number;
+}
+
+/** A row that looks like totals. It is data if any row follows, so it waits for the next. */
+interface DoubtfulRow extends Pick<RecordBatch, "record" | "problem" | "offset" | "size"> {
+  readonly text: string;
+}
+
+/** Joins a piece's lines into rows and makes records of them. A row belongs to the piece that holds its first byte. */
+export class CsvRows implements RecordBatch {
+  record: unknown;
+  problem: string | undefined;
+  size = 0;
+  /** Set before each batch. */
+  lines!: Lines;
+  /** Set once the lines lie past the piece, where only an unfinished row is this reader's. */
+  pastEnd = false;
+  private readonly layout: CsvLayout;
+  private readonly path: string;
+  private readonly ragged: boolean;
+  private readonly totals: CsvOptions["totals"];
+  private readonly keepsEmptyRows: boolean;
+  private readonly tally: Tally;
+  private readonly parsers: CellType[];
+  private readonly blank: Record<string, unknown>;
+  private inHeader = true;
+  private inForeignRow: boolean;
+  private open: OpenRow | undefined;
+  private doubtful: DoubtfulRow | undefined;
+  /** The current line has settled a doubtful row, and has yet to be read itself. */
+  private lineWaits = false;
+  /** Set when the record did not begin on the current line. */
+  private earlierOffset: number | undefined;
+
+  constructor(layout: CsvLayout, piece: Piece, options: CsvOptions, tally: Tally) {
+    this.layout = layout;
+    this.path = piece.path;
+    this.ragged = options.ragged ?? false;
+    this.totals = options.totals;
+    this.keepsEmptyRows = options.emptyRows === "keep";
+    this.tally = tally;
+    const { delimiter } = layout.syntax;
+    this.parsers = layout.columns.map((column) => cellParser(column, { ...options, delimiter }));
+    this.blank = blankRecord(layout.columns);
+    this.inForeignRow = piece.state === 1;
+  }
+
+  get offset(): number {
+    return this.earlierOffset ?? this.lines.offset;
+  }
+
+  get unfinished(): boolean {
+    return this.open !== undefined || this.doubtful !== undefined;
+  }
+
+  next(): boolean {
+    const { lines } = this;
+    const { syntax, dataStart } = this.layout;
+    while ((!this.pastEnd || this.unfinished) && (this.lineWaits || lines.next())) {
+      this.lineWaits = false;
+      this.inHeader &&= lines.offset < dataStart;
+      if (this.inHeader) continue;
+      const line = lines.record;
+      if (this.inForeignRow) {
+        this.inForeignRow = syntax.endsInQuotes(line, true);
+      } else if (this.doubtful) {
+        if (this.settle(this.doubtful, line)) return true;
+      } else if (syntax.endsInQuotes(line, this.open !== undefined)) {
+        this.hold(line + lines.ending);
+      } else {
+        const { open } = this;
+        this.open = undefined;
+        this.earlierOffset = open?.offset;
+        if (this.take(open ? open.text + line : line, open?.problem ?? lines.problem)) return true;
+      }
+    }
+    return false;
+  }
+
+  /** The row that the end of the file left unfinished, as a bad record. */
+  cutShort(): RecordBatch {
+    if (this.doubtful) return badRecord(this.doubtful.text, TOTALS_PROBLEM, this.doubtful.offset);
+    const { text, offset, lines } = this.open!;
+    // Many rows would hide behind one bad record.
+    if (lines > 1) throw this.neverClosed("before the end of the file");
+    return badRecord(text.slice(0, -1), `a quote is never closed. ${QUOTING}`, offset);
+  }
+
+  /** Makes the doubtful row the current record, unless the line below it is dropped. */
+  private settle({ text, record, problem, offset, size }: DoubtfulRow, line: string): boolean {
+    const cells = this.layout.syntax.cells(line);
+    const empty = cells !== undefined && isEmptyRow(cells, line);
+    if (empty && this.drops(cells, !this.pastEnd)) return false;
+    // An empty row that is kept cannot wait its turn, and is no sign that the totals are data.
+    const settled = empty ? { record: text, problem: TOTALS_PROBLEM } : { record, problem };
+    Object.assign(this, settled, { earlierOffset: offset, size, doubtful: undefined, lineWaits: true });
+    return true;
+  }
+
+  /** Whether an empty row is left out. It is counted by the piece that it begins in. */
+  private drops(cells: readonly string[], own: boolean): boolean {
+    if (cells.length === 1) return true;
+    if (own && !this.keepsEmptyRows) this.tally.emptyRows++;
+    return !this.keepsEmptyRows;
+  }
+
+  private hold(text: string): void {
+    this.open ??= { text: "", problem: undefined, offset: this.lines.offset, lines: 0 };
+    this.open.text += text;
+    this.open.problem ??= this.lines.problem;
+    this.open.lines++;
+    // A conversion makes V8 join the pieces, which for very short lines would far outweigh their text.
+    if (this.open.lines % 200_000 === 0) Number(this.open.text);
+    if (this.open.text.length > LIMITS.lineBytes)
+      throw this.neverClosed(`within the limit of ${LIMITS.lineBytes / MB} MB`);
+  }
+
+  private neverClosed(when: string): RunError {
+    const { offset } = this.open!;
+    const message = `${this.path}, byte ${offset}: a quote in this row is not closed ${when}. ${QUOTING}`;
+    return new RunError(message, { file: this.path, offset });
+  }
+
+  /** Makes the row the current record, unless it is dropped or may be totals. */
+  private take(row: string, damage: string | undefined): boolean {
+    const cells = this.layout.syntax.cells(row);
+    if (cells && isEmptyRow(cells, row) && this.drops(cells, true)) return false;
+    this.size = row.length + 1;
+    this.record = row;
+    this.problem = damage ?? (cells ? this.convert(cells) : `the row's quotes are malformed. ${QUOTING}`);
+    if (this.totals === "keep" || !cells || !isTotals(cells)) return true;
+    const { record, problem, offset, size } = this;
+    if (this.totals !== "skip") this.doubtful = { text: row, record, problem, offset, size };
+    return false;
+  }
+
+  /** Sets the record, or says why not. */
+  private convert(cells: readonly string[]): string | undefined {
+    const { width, columns, positions, emptyFrom = width, header } = this.layout;
+    if (cells.length > LIMITS.csvColumns) return `the row has more than the limit of ${LIMITS.csvColumns} cells.`;
+    if (repeatsHeader(cells, header)) return HEADER_PROBLEM;
+    if (cells.length !== width && !this.ragged) {
+      return (
+        `the row has ${cells.length} ${cells.length === 1 ? "cell" : "cells"}, not ${width}. Quote cells that hold ` +
+        `${JSON.stringify(this.layout.syntax.delimiter)}, or set csv({ ragged: true }) to pad and trim rows. ` +
+        "If the header was mistaken, set skip or delimiter."
+      );
+    }
+    if (emptyFrom < width && !this.ragged && cells.slice(emptyFrom).join("").trim() !== "") {
+      return "the row has a value past the last named column. Name that column, or set csv({ ragged: true }) to drop it.";
+    }
+    const record = { ...this.blank };
+    for (let at = 0; at < columns.length; at++) {
+      const { name } = columns[at]!;
+      const cell = cells[positions[at]!] ?? "";
+      try {
+        record[name] = this.parsers[at]!(cell);
+      } catch (error) {
+        return cellProblem(cell, name, error);
+      }
+    }
+    this.record = record;
+    return undefined;
+  }
+}
+
+function badRecord(record: string, problem: string, offset: number): RecordBatch {
+  let left = 1;
+  return { next: (): boolean => left-- > 0, record, problem, offset, size: record.length + 1 };
+}

@@ -1,0 +1,128 @@
+import { alpDecode } from "hyparquet/src/alp.js";
+import { deltaBinaryUnpack, deltaByteArray } from "hyparquet/src/delta.js";
+import { byteStreamSplit } from "hyparquet/src/encoding.js";
+import { readPlain } from "hyparquet/src/plain.js";
+import type { DataReader, DecodedArray, Encoding } from "hyparquet/src/types.js";
+import { takeBytes } from "./file.ts";
+import { RunDecoder } from "./runs.ts";
+import type { Leaf } from "./schema.ts";
+
+/** Gives a page's next stored values, without its nulls. Text is decoded, so a dictionary's is decoded only once. */
+export type NextValues = (count: number) => ArrayLike<unknown>;
+
+export interface EncodedValues {
+  readonly reader: DataReader;
+  readonly encoding: Encoding;
+  readonly count: number;
+}
+
+/** A page can hold millions of values, so the encodings that writers use for such pages make objects only on demand. */
+export function valueDecoder(page: EncodedValues, leaf: Leaf, dictionary?: ArrayLike<unknown>): NextValues {
+  const { reader, encoding, count } = page;
+  if (count === 0) return () => [];
+  switch (encoding) {
+    case "PLAIN":
+      return plain(reader, leaf);
+    case "PLAIN_DICTIONARY":
+    case "RLE_DICTIONARY": {
+      const width = reader.view.getUint8(reader.offset++);
+      return fromDictionary(new RunDecoder(takeBytes(reader), width), dictionary ?? []);
+    }
+    case "RLE":
+      return fromDictionary(new RunDecoder(takeBytes(reader).subarray(4), 1), [false, true]);
+    case "DELTA_LENGTH_BYTE_ARRAY":
+      return afterLengths(page, leaf);
+    default:
+      return inSlices(decodeWhole(page, leaf), leaf);
+  }
+}
+
+function plain(reader: DataReader, { type, length, text }: Leaf): NextValues {
+  if (type === "BOOLEAN") return plainBooleans(takeBytes(reader));
+  if (type === "BYTE_ARRAY" && text) return plainText(takeBytes(reader));
+  return (count) => {
+    const values = readPlain(reader, type, count, length);
+    if (reader.offset > reader.view.byteLength) throw new Error("a page ends before its values do");
+    return text ? decodeText(values) : values;
+  };
+}
+
+function plainBooleans(bytes: Buffer): NextValues {
+  let bit = 0;
+  return (count) => {
+    const values = new Array<boolean>(count);
+    for (let at = 0; at < count; at++, bit++) values[at] = (bytes.readUInt8(bit >>> 3) & (1 << (bit & 7))) !== 0;
+    return values;
+  };
+}
+
+function plainText(bytes: Buffer): NextValues {
+  let offset = 0;
+  return (count) => {
+    const values = new Array<string>(count);
+    for (let at = 0; at < count; at++) {
+      const start = offset + 4;
+      offset = start + bytes.readUInt32LE(offset);
+      values[at] = bytes.toString(undefined, start, offset);
+    }
+    if (offset > bytes.length) throw new Error("a page ends before its values do");
+    return values;
+  };
+}
+
+function fromDictionary(runs: RunDecoder, dictionary: ArrayLike<unknown>): NextValues {
+  return (count) => {
+    const indexes = runs.fill(new Uint32Array(count));
+    const values = new Array<unknown>(count);
+    for (let at = 0; at < count; at++) {
+      const value = dictionary[indexes[at]!];
+      if (value === undefined) throw new Error("a page points outside its dictionary");
+      values[at] = value;
+    }
+    return values;
+  };
+}
+
+function afterLengths({ reader, count: total }: EncodedValues, { text }: Leaf): NextValues {
+  const lengths = new Int32Array(total);
+  deltaBinaryUnpack(reader, total, lengths);
+  let next = 0;
+  return (count) => {
+    const values = new Array<unknown>(count);
+    for (let at = 0; at < count; at++) {
+      const bytes = takeBytes(reader, lengths[next++]);
+      values[at] = text ? bytes.toString() : bytes;
+    }
+    return values;
+  };
+}
+
+function decodeWhole({ reader, encoding, count }: EncodedValues, { type, length }: Leaf): DecodedArray {
+  if (encoding === "BYTE_STREAM_SPLIT") return byteStreamSplit(reader, count, type, length);
+  if (encoding === "ALP") return alpDecode(reader, count, type);
+  if (encoding === "DELTA_BINARY_PACKED") {
+    const values = type === "INT32" ? new Int32Array(count) : new BigInt64Array(count);
+    deltaBinaryUnpack(reader, count, values);
+    return values;
+  }
+  if (encoding !== "DELTA_BYTE_ARRAY") throw new Error(`the encoding ${encoding} is not supported`);
+  const values = new Array<Uint8Array>(count);
+  deltaByteArray(reader, count, values);
+  if (reader.offset > reader.view.byteLength) throw new Error("a page ends before its values do");
+  return values;
+}
+
+function inSlices(values: DecodedArray, { text }: Leaf): NextValues {
+  let next = 0;
+  return (count) => {
+    const slice = values.slice(next, next + count);
+    next += count;
+    return text ? decodeText(slice) : slice;
+  };
+}
+
+const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
+
+function decodeText(values: DecodedArray): string[] {
+  return (values as Uint8Array[]).map((bytes) => utf8.decode(bytes));
+}

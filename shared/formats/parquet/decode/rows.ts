@@ -1,0 +1,63 @@
+import { inspect } from "node:util";
+import { blankRecord, cellProblem } from "../../columns/cell-types.ts";
+import type { RecordBatch } from "../../reader.ts";
+import type { StoredColumn } from "./columns.ts";
+import { Unconverted } from "./nested.ts";
+
+interface Batch {
+  /** In the file. */
+  readonly firstRow: number;
+  readonly rows: number;
+  /** Of one row. */
+  readonly size: number;
+}
+
+/** Builds records from a slice of each column, one at a time. */
+export class ParquetRows implements RecordBatch {
+  record: unknown;
+  problem: string | undefined;
+  readonly size: number;
+  private readonly columns: readonly StoredColumn[];
+  private readonly values: readonly ArrayLike<unknown>[];
+  private readonly batch: Batch;
+  private readonly blank: Record<string, unknown>;
+  private row = -1;
+
+  constructor(columns: readonly StoredColumn[], values: readonly ArrayLike<unknown>[], batch: Batch) {
+    this.columns = columns;
+    this.values = values;
+    this.batch = batch;
+    this.blank = blankRecord(columns);
+    this.size = batch.size;
+  }
+
+  get offset(): number {
+    return this.batch.firstRow + this.row;
+  }
+
+  next(): boolean {
+    if (this.row + 1 >= this.batch.rows) return false;
+    const { columns, values } = this;
+    const row = ++this.row;
+    const record = { ...this.blank };
+    this.problem = undefined;
+    for (let at = 0; at < columns.length; at++) {
+      const { name, nested, convert, cast } = columns[at]!;
+      let value = values[at]![row];
+      try {
+        if (convert !== undefined && value !== null) value = convert(value as never);
+        else if (nested !== undefined && value instanceof Unconverted) {
+          const { part, error } = value;
+          value = part;
+          throw error;
+        }
+        if (cast !== undefined) value = cast(value);
+      } catch (error) {
+        this.problem ??= cellProblem(value, name, error);
+      }
+      record[name] = value;
+    }
+    this.record = this.problem === undefined ? record : inspect(record, { breakLength: Number.POSITIVE_INFINITY });
+    return true;
+  }
+}

@@ -1,0 +1,58 @@
+import pMap from "p-map";
+import type { Columns } from "../../api/formats.ts";
+import { MB } from "../../base/units.ts";
+import { listColumns } from "../columns/cell-types.ts";
+import type { ByteSource, Piece, Reader, RecordBatch } from "../reader.ts";
+import { type StoredColumn, selectColumns } from "./decode/columns.ts";
+import { type OpenGroup, openGroups } from "./decode/fetch.ts";
+import { ParquetFile } from "./decode/file.ts";
+import { readFooter } from "./decode/footer.ts";
+import { ParquetRows } from "./decode/rows.ts";
+import { ChunkSlicer, type Slice } from "./decode/slices.ts";
+
+const SLICE_ROWS = 2048;
+/** A slice has fewer rows where they are so large that it would pass this. */
+const SLICE_BYTES = 4 * MB;
+/** A decoded value takes a word of memory, however well it was packed. */
+const VALUE_BYTES = 8;
+/** Each may be waiting for a large page, which is held twice while it is decompressed. */
+const LEAVES_AT_ONCE = 6;
+
+/** A row group belongs to the piece that holds its first byte. */
+export function parquetReader(columns: Columns | undefined): Reader {
+  const wanted = columns && listColumns(columns);
+  return {
+    unit: "row",
+    splittable: (): boolean => true,
+    async *read(source: ByteSource, piece: Piece): AsyncGenerator<RecordBatch> {
+      if (piece.size === 0) return;
+      const file = new ParquetFile(source, piece);
+      try {
+        const { fields, groups } = await readFooter(file, piece);
+        const stored = selectColumns(fields, wanted, piece.path);
+        const leaves = stored.flatMap(({ leaves, firstLeaf }) => leaves.map((_, at) => firstLeaf + at));
+        for await (const group of openGroups(file, groups, leaves)) yield* readGroup(group, stored);
+      } catch (error) {
+        throw file.failure(error);
+      }
+    },
+  };
+}
+
+async function* readGroup({ group, chunks }: OpenGroup, columns: readonly StoredColumn[]): AsyncGenerator<RecordBatch> {
+  const slicers = columns.flatMap(({ leaves }) => leaves).map((leaf, at) => new ChunkSlicer(chunks[at]!, leaf));
+  const size = Math.ceil(group.chunks.reduce((sum, { bytes }) => sum + bytes, 0) / group.rows);
+  const decodedBytes = chunks.reduce((sum, { chunk }) => sum + chunk.plainBytes + VALUE_BYTES * chunk.values, 1);
+  const sliceRows = Math.max(1, Math.min(SLICE_ROWS, Math.floor((SLICE_BYTES * group.rows) / decodedBytes)));
+  for (let done = 0; done < group.rows; done += sliceRows) {
+    const rows = Math.min(sliceRows, group.rows - done);
+    const slices = await pMap(slicers, (slicer) => slicer.next(rows), { concurrency: LEAVES_AT_ONCE });
+    const values = columns.map((column) => valuesOf(column, slices.splice(0, column.leaves.length), rows));
+    yield new ParquetRows(columns, values, { firstRow: group.firstRow + done, rows, size });
+  }
+}
+
+function valuesOf({ nested }: StoredColumn, slices: readonly Slice[], rows: number): ArrayLike<unknown> {
+  if (nested) return nested.assemble(slices, rows);
+  return slices[0]?.values ?? new Array<null>(rows).fill(null);
+}

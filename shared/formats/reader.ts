@@ -1,0 +1,53 @@
+import type { Store } from "../store/store.ts";
+
+/** The part of one file that belongs to a split: the records that begin in `[start, end)`. */
+export interface Piece {
+  readonly path: string;
+  readonly size: number;
+  /** The version of a user's file that the run is pinned to. */
+  readonly version?: string;
+  /** The CRC-32 of a file that an earlier stage wrote. */
+  readonly checksum?: number;
+  readonly start: number;
+  readonly end: number;
+  /** What scanning the earlier pieces found to hold where this one starts. Absent means 0. */
+  readonly state?: number;
+}
+
+export type ByteSource = Pick<Store, "read">;
+
+/** Steps through a batch of records without allocating a wrapper for each. */
+export interface RecordBatch {
+  next(): boolean;
+  /** The current record, or its raw text if it has a `problem`. */
+  readonly record: unknown;
+  /** Why the current record cannot be read, and what to do about it. The caller adds the file and offset. */
+  readonly problem: string | undefined;
+  /** Where the current record begins: a byte of the uncompressed file, or a row number. Asked for rarely. */
+  readonly offset: number;
+  /** About how many bytes of the file it takes. Like `offset`, the same however the file is split. */
+  readonly size: number;
+}
+
+/** What a reader drops that a user should hear of. */
+export interface Tally {
+  /** Rows of empty cells. Blank lines do not count. */
+  emptyRows: number;
+}
+
+/** One input format. Whatever the cuts, the pieces of a file together give each record once, in order. */
+export interface Reader {
+  /** What `RecordBatch.offset` counts. */
+  readonly unit: "byte" | "row";
+  splittable(path: string): boolean;
+  /**
+   * Throws `RunError` for a fault of the whole file, such as a missing column. Once the piece has been read to its end,
+   * `tally` has grown by what was dropped from it.
+   */
+  read(source: ByteSource, piece: Piece, tally?: Tally): AsyncIterable<RecordBatch>;
+  /**
+   * For formats where a piece cannot tell alone where its first record begins: for each `state` that may hold at the
+   * piece's start, the one that then holds at its end. All pieces are scanned in parallel before any is mapped.
+   */
+  scan?(source: ByteSource, piece: Piece): Promise<number[]>;
+}

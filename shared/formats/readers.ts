@@ -1,0 +1,20 @@
+import { checkFormat } from "../api/format-options.ts";
+import type { Format } from "../api/formats.ts";
+import { JsonRecords } from "./json/lines-reader.ts";
+import type { Reader } from "./reader.ts";
+import { textReader } from "./text/reader.ts";
+
+/** Parsers are loaded on demand, so that a job pays at start-up only for the formats it uses. */
+export async function readerFor(format: Format): Promise<Reader> {
+  checkFormat(format, "input");
+  switch (format.kind) {
+    case "text":
+      return textReader(format.options);
+    case "jsonl":
+      return textReader(format.options, (lines, path) => new JsonRecords(lines, path));
+    case "csv":
+      return new (await import("./csv/reader.ts")).CsvReader(format.options);
+    case "parquet":
+      return (await import("./parquet/reader.ts")).parquetReader(format.options.columns);
+  }
+}

@@ -1,0 +1,40 @@
+/** A file that a task has staged. `name` is relative to the run's output. */
+export interface OutputFile {
+  readonly name: string;
+  readonly ticket: string;
+  readonly bytes: number;
+  readonly records: number;
+}
+
+/** Records for a later stage of the same run. */
+export interface StageFile {
+  readonly path: string;
+  readonly size: number;
+  /** Its CRC-32. */
+  readonly checksum: number;
+}
+
+/** What a writer leaves behind. */
+export interface Written {
+  /** Parts and bad records, to be published. */
+  readonly files?: readonly OutputFile[];
+  readonly stageFiles?: readonly StageFile[];
+}
+
+/** Where a task's output records go. Writing is synchronous; the task flushes whenever the writer is full. */
+export interface RecordWriter {
+  /** Throws a plain `Error` that says what to do about a record it cannot write; the caller adds the place. */
+  write(record: unknown): void;
+  /** Takes records that are lines already, if the writer can. Not for a format with a header. */
+  writeLines?(lines: Buffer, count: number): void;
+  readonly full: boolean;
+  flush(): Promise<void>;
+  /** Flushes the rest, and stages every file. */
+  finish(): Promise<Written>;
+  /** Never throws. */
+  abort(): Promise<void>;
+}
+
+/** What a writer does that the run's summary must tell of. */
+export type WriteEvent = "escapedFormulas" | "multilineTexts" | "opaqueObjects";
+export type OnWriteEvent = (event: WriteEvent) => void;

@@ -1,0 +1,30 @@
+import type { Job } from "../api/job.ts";
+import type { InputFile } from "../ledger/split.ts";
+import type { Store } from "../store/store.ts";
+
+export interface LoadedJob {
+  readonly job: Job;
+  /** Of its code. A plan pins it, so that one run never mixes two versions of a job. */
+  readonly hash: string;
+  /** The frames of an error's stack that lie in the job's own source. */
+  trace?(error: unknown): string | undefined;
+}
+
+/** What the coordinator and the tasks need of the place where they run: a worker thread or a Lambda. */
+export interface Host {
+  readonly store: Store;
+  loadJob(name: string): Promise<LoadedJob>;
+  readonly tempDir: string;
+  /** The size of a reducer's disk, if it is known. */
+  readonly diskBytes?: number;
+  /** The memory that is paid for, if any is. */
+  readonly memoryMb?: number;
+  /** Takes the place of the request's inputs, if the tasks have a source that holds them in memory. Its size counts records. */
+  readonly heldInput?: InputFile;
+  /** Names the process that drives a local run, which cannot be resumed once that has ended. */
+  readonly driver?: string;
+  /** Whether another run's `driver` has ended. Undefined if that cannot be told from here. */
+  readonly hasEnded?: (driver: string) => boolean | undefined;
+  /** When this call will be killed, in milliseconds since 1970. */
+  readonly deadline?: number;
+}

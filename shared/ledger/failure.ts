@@ -1,0 +1,16 @@
+import type { Place } from "../base/errors.ts";
+import { messageOf, RunError } from "../base/errors.ts";
+
+export interface Failure extends Place {
+  readonly message: string;
+}
+
+/** `_FAILED.json`. */
+export interface FailedRun extends Failure {
+  readonly run: string;
+  readonly job: string;
+}
+
+export function failureOf(error: unknown): Failure {
+  return { message: messageOf(error), ...(error instanceof RunError ? error.place : {}) };
+}

@@ -1,0 +1,43 @@
+import { randomBytes } from "node:crypto";
+import type { TaskId } from "./task-id.ts";
+
+function padded(index: number, digits = 5): string {
+  return String(index).padStart(digits, "0");
+}
+
+/** `00012`, and `00012_001` for the task that takes over from it. */
+function numberOf({ index, handOvers }: TaskId): string {
+  return `${padded(index)}${handOvers > 0 ? `_${padded(handOvers, 3)}` : ""}`;
+}
+
+/** How a task is known in records, logs and messages: `stage-0/map-00012`. */
+export function taskName(id: TaskId): string {
+  return `stage-${id.stage}/${id.phase}-${numberOf(id)}`;
+}
+
+/** Unique, and it tells when the attempt began. */
+export function newAttemptId(): string {
+  return `${Date.now()}-${randomBytes(4).toString("hex")}`;
+}
+
+/** `map-00012.<attempt>`: a name that no other attempt writes. */
+export function dataName(id: TaskId, attempt: string): string {
+  return `${id.phase}-${numberOf(id)}.${attempt}`;
+}
+
+/** `part-r-00003`, with no extension. */
+export function partName(id: TaskId): string {
+  return `part-${id.phase === "map" ? "m" : "r"}-${numberOf(id)}`;
+}
+
+/** Where a task's bad records go, below the output. */
+export function rejectedName(id: TaskId): string {
+  return `_rejected/stage-${id.stage}-${id.phase}-${numberOf(id)}.jsonl`;
+}
+
+/** The folder of the shuffle objects that hold a partition: its own, or one that it shares with its neighbours. */
+export function partitionFolder(partition: number, groupSize: number, reducers: number): string {
+  const first = partition - (partition % groupSize);
+  const last = Math.min(first + groupSize, reducers) - 1;
+  return `partition-${padded(first)}${last > first ? `-${padded(last)}` : ""}`;
+}

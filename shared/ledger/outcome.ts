@@ -1,0 +1,21 @@
+import type { Summary } from "./summary.ts";
+
+/** What is in an output that is to be replaced. */
+export interface Replaced {
+  /** The run that wrote or claimed it last. */
+  readonly run: string;
+  /** Names below the output. */
+  readonly files: readonly string[];
+}
+
+/** All that publishing needs, fixed once so that every coordinator publishes the same. */
+export interface Outcome {
+  readonly summary: Summary;
+  readonly staged: readonly { readonly name: string; readonly ticket: string }[];
+  readonly replaced?: Replaced;
+  readonly keepShuffle: boolean;
+  /** See `RunLedger.work`. */
+  readonly work?: string;
+  /** The data names of the attempts whose files are published. */
+  readonly winners?: readonly string[];
+}

@@ -1,0 +1,147 @@
+import pMap from "p-map";
+import type { Store } from "../store/store.ts";
+import { FAN_OUT } from "../store/store.ts";
+import type { Commit, SampledKeys } from "./commit.ts";
+import type { Failure } from "./failure.ts";
+import { JsonRecord } from "./json-record.ts";
+import { newAttemptId } from "./names.ts";
+import type { Outcome } from "./outcome.ts";
+import type { Plan } from "./plan.ts";
+import type { RunRequest } from "./request.ts";
+import { WORK_VERSION } from "./versions.ts";
+import type { Progress, TaskRef } from "./wave.ts";
+
+/** The whole state of a run, below its folder. `docs/architecture.md` lists the files. */
+export class RunLedger {
+  readonly store: Store;
+  readonly run: string;
+  /** The folder of its plan, waves, commits and data. It is `run`, unless an earlier version's work lies there. */
+  readonly work: string;
+  readonly id: string;
+  readonly request: JsonRecord<RunRequest>;
+  readonly plan: JsonRecord<Plan>;
+  readonly progress: JsonRecord<Progress>;
+  readonly outcome: JsonRecord<Outcome>;
+  /** Why the latest try of the run failed. */
+  readonly failure: JsonRecord<Failure>;
+  /** Written when every part is in place. From then on no `_FAILED.json` is written. */
+  readonly published: JsonRecord<object>;
+  /** Written when the output is published and the run's data removed. */
+  readonly done: JsonRecord<object>;
+
+  constructor(store: Store, run: string, work: string = run) {
+    this.store = store;
+    this.run = run;
+    this.work = work;
+    this.id = run.slice(run.lastIndexOf("/") + 1);
+    this.request = this.record("request");
+    this.plan = this.record("plan", work);
+    this.progress = this.record("progress");
+    this.outcome = this.record("outcome");
+    this.failure = this.record("failure");
+    this.published = this.record("published");
+    this.done = this.record("done");
+  }
+
+  /** The same run, with its work in the folder where an earlier version's is done again. */
+  redone(): RunLedger {
+    return new RunLedger(this.store, this.run, `${this.run}/version-${WORK_VERSION}`);
+  }
+
+  /** Repeating it changes nothing. */
+  async submit(request: RunRequest): Promise<void> {
+    await this.request.claim(request);
+  }
+
+  commit(task: string): JsonRecord<Commit> {
+    return this.record(`commits/${task}`, this.work);
+  }
+
+  /** By the names of their tasks. */
+  async commits(): Promise<Map<string, Commit>> {
+    const paths = await this.paths("commits");
+    const read = (path: string): Promise<Commit> => new JsonRecord<Commit>(this.store, path).need();
+    const commits = await pMap(paths, read, { concurrency: FAN_OUT });
+    return new Map(commits.map((commit, at) => [this.nameBelow("commits", paths[at]!), commit]));
+  }
+
+  taskFailure(wave: string, task: string): JsonRecord<Failure> {
+    return this.record(`waves/${wave}/failures/${task}`, this.work);
+  }
+
+  /** The tasks of a wave that have a failure record, in order. */
+  async failedTasks(wave: string): Promise<string[]> {
+    const folder = `waves/${wave}/failures`;
+    return (await this.paths(folder)).map((path) => this.nameBelow(folder, path));
+  }
+
+  /** Leaves an empty file, so that an attempt which dies is still seen in the report. */
+  markAttempt(task: string, attempt: string): Promise<void> {
+    return this.store.put(`${this.work}/attempts/${task}.${attempt}`, Buffer.alloc(0));
+  }
+
+  /** The ids of each task's attempts, oldest first. */
+  async attempts(): Promise<Map<string, string[]>> {
+    const attempts = new Map<string, string[]>();
+    for (const path of await this.paths("attempts")) {
+      const [task = "", attempt = ""] = path.slice(`${this.work}/attempts/`.length).split(".");
+      attempts.set(task, [...(attempts.get(task) ?? []), attempt]);
+    }
+    return attempts;
+  }
+
+  /** Encoded keys, in base64, at which each partition but the first begins. */
+  boundaries(stage: number): JsonRecord<{ readonly keys: readonly string[] }> {
+    return this.record(`stage-${stage}/boundaries`, this.work);
+  }
+
+  /** The keys that one attempt at a sample task drew. */
+  samples(stage: number, dataName: string): JsonRecord<SampledKeys> {
+    return new JsonRecord(this.store, `${this.data(stage)}/samples/${dataName}`);
+  }
+
+  /** A new name for a list that the coordinator writes. */
+  newList(stage: number, name: "splits" | "specs"): string {
+    return `${this.data(stage)}/${name}.${newAttemptId()}`;
+  }
+
+  /** The list of a wave's tasks, as the state machine reads it. */
+  waveTasks(wave: string): string {
+    return `${this.work}/waves/${wave}/tasks.json`;
+  }
+
+  /** Where the names of one attempt's files for the next stage begin. */
+  stageFiles(stage: number, dataName: string): string {
+    return `${this.data(stage)}/records/${dataName}`;
+  }
+
+  /** The folder of a stage's data, as opposed to records. It is removed when the run succeeds. */
+  data(stage: number): string {
+    return `${this.work}/stage-${stage}`;
+  }
+
+  /** The files below one of the run's folders, in order. */
+  async paths(folder: string): Promise<string[]> {
+    const paths: string[] = [];
+    for await (const entry of this.store.list(`${this.work}/${folder}`)) paths.push(entry.path);
+    return paths.sort();
+  }
+
+  private nameBelow(folder: string, path: string): string {
+    return path.slice(`${this.work}/${folder}/`.length, -".json".length);
+  }
+
+  private record<Content extends object>(name: string, folder: string = this.run): JsonRecord<Content> {
+    return new JsonRecord(this.store, `${folder}/${name}.json`);
+  }
+}
+
+export function ledgerOfTask(store: Store, { run, work }: TaskRef): RunLedger {
+  return new RunLedger(store, run, work);
+}
+
+export function recordTaskFailure(store: Store, ref: TaskRef, failure: Failure): Promise<void> {
+  return ledgerOfTask(store, ref)
+    .taskFailure(ref.wave, ref.task)
+    .put({ ...failure, task: ref.task });
+}

@@ -1,0 +1,14 @@
+import type { Piece } from "../formats/reader.ts";
+
+export interface InputFile extends Pick<Piece, "path" | "size" | "version" | "checksum"> {
+  /** Which of the job's named inputs it belongs to; empty if the job has one input. */
+  readonly input: string;
+}
+
+export interface SplitPiece extends Piece, InputFile {
+  /** The size of all files before this one, which gives each record a position that no split size changes. */
+  readonly base: number;
+}
+
+/** The work of one map task. Splits, and the pieces in each, are in input order. */
+export type Split = readonly SplitPiece[];

@@ -1,0 +1,54 @@
+import type { Settings } from "../api/settings.ts";
+import type { HotKey } from "../shuffle/read/reduce-input.ts";
+import type { Counters } from "./counters.ts";
+import type { Phase } from "./task-id.ts";
+import type { Usage } from "./usage.ts";
+
+/** `_run.json`. Fields may be added, but none is ever removed or changed in meaning. */
+export interface Summary {
+  readonly run: string;
+  readonly job: string;
+  readonly inputs: readonly string[];
+  readonly output: string;
+  readonly params: Readonly<Record<string, string>>;
+  /** ISO 8601. */
+  readonly startedAt: string;
+  readonly seconds: number;
+  readonly input: { readonly files: number; readonly bytes: number };
+  /** Added up over the stages, but for `inputBytes` (of the first) and `outputRecords` (of the last). */
+  readonly counters: Counters;
+  readonly userCounters: Readonly<Record<string, number>>;
+  /** What may have changed the result without failing the run, in sentences. Absent from older summaries. */
+  readonly warnings?: readonly string[];
+  /** At list prices, from what was measured. Only a run on Lambda has one. */
+  readonly cost?: Usage & { readonly dollars: number };
+  /** Only a local run has one: its temporary folder, by which a later run can tell that it has ended. */
+  readonly driver?: string;
+  readonly stages: readonly StageSummary[];
+  /** Every file that the run wrote, by its name below the output. */
+  readonly files: readonly { readonly name: string; readonly bytes: number; readonly records: number }[];
+  readonly tasks: readonly TaskSummary[];
+}
+
+export interface StageSummary {
+  readonly settings: Settings;
+  /** Whether the job has `combine` or `aggregate`. */
+  readonly combines: boolean;
+  readonly counters: Counters;
+  readonly partitions: readonly { readonly bytes: number; readonly records: number }[];
+  /** The records of the largest partition over the mean: 1 is even. */
+  readonly skew: number;
+  /** The keys that brought the most records to a reducer. */
+  readonly hotKeys: readonly HotKey[];
+}
+
+/** Times are seconds since the run began. */
+export interface TaskSummary {
+  readonly id: string;
+  readonly stage: number;
+  readonly phase: Phase;
+  readonly start: number;
+  readonly end: number;
+  /** When each attempt that did not count began. */
+  readonly otherAttempts: readonly number[];
+}

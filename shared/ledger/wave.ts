@@ -1,0 +1,40 @@
+import type { LineRange } from "./json-lines.ts";
+import type { Phase } from "./task-id.ts";
+import type { Usage } from "./usage.ts";
+
+/** Tasks that may all run at once. Small enough for a state's payload: the tasks themselves are in the store. */
+export interface Wave {
+  /** No two waves share one. Up to its first dot, it is the same for the same set of tasks. */
+  readonly id: string;
+  readonly phase: Phase;
+  readonly stage: number;
+  /** The path of a JSON array of `TaskRef`. */
+  readonly tasks: string;
+  readonly count: number;
+  readonly maxConcurrency: number;
+}
+
+/** All that a driver passes to a task. */
+export interface TaskRef {
+  readonly run: string;
+  /** The folder of the run's work, if it is not `run`. */
+  readonly work?: string;
+  readonly wave: string;
+  /** Its name, such as `stage-0/map-00012`. */
+  readonly task: string;
+  /** Where its `TaskSpec` is. */
+  readonly spec: LineRange;
+}
+
+/** For those who watch a run. Nothing is decided from it. */
+export interface Progress {
+  readonly wave: Wave;
+  /** See `RunLedger.work`. */
+  readonly work?: string;
+  readonly stages: number;
+  /** Tasks of the wave's phase, those already committed included. */
+  readonly total: number;
+  readonly startedAt: number;
+  /** What the coordinator has used so far. */
+  readonly usage: Usage;
+}

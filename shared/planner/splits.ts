@@ -1,0 +1,80 @@
+import { KB, MB } from "../base/units.ts";
+import type { InputFile, Split, SplitPiece } from "../ledger/split.ts";
+
+const TARGET_MAPS = 1000;
+/** Pairs as large as their lines still fit the default sort buffer. */
+const USUAL_SPLIT_BYTES = 66 * MB;
+/** Opening a file costs about as much as reading this many bytes. */
+const FILE_WEIGHT = 16 * KB;
+
+export function totalSize(files: readonly InputFile[]): number {
+  return files.reduce((total, file) => total + file.size, 0);
+}
+
+/**
+ * Makes a multiple of four splits, so that two or four cores finish together, and not many more than 1,000. Four seldom
+ * end evenly, so there are at least eight, unless the stage combines: a combiner gains from large splits.
+ */
+export function defaultSplitSize(files: readonly InputFile[], combines: boolean): number {
+  const weight = totalWeight(files);
+  const count = Math.min(TARGET_MAPS, Math.max(combines ? 4 : 8, 4 * Math.ceil(weight / (4 * USUAL_SPLIT_BYTES))));
+  // The number of pieces that a file is cut into is rounded up.
+  return Math.ceil(Math.max(4 * MB, weight / (count - 0.5)));
+}
+
+/**
+ * Cuts large files evenly and packs small ones together, but not into so few splits that `parallelism` tasks would
+ * stand idle. Lazy, so that a caller can refuse an absurd number of splits without making them.
+ */
+export function* planSplits(
+  files: readonly InputFile[],
+  splitSize: number,
+  parallelism: number,
+  splittable: (file: InputFile) => boolean,
+): Generator<Split> {
+  const weight = totalWeight(files);
+  const packSize = Math.min(splitSize, Math.max(weight / parallelism, Math.min(MB, weight / 4)));
+  let pack: SplitPiece[] = [];
+  let packed = 0;
+  let base = 0;
+  for (const file of files) {
+    if (file.size === 0) continue;
+    const count = splittable(file) ? Math.ceil(file.size / splitSize) : 1;
+    const cut = (index: number): number => (index === count ? file.size : Math.floor((file.size / count) * index));
+    if (pack.length > 0 && (count > 1 || packed + weightOf(file) > packSize)) {
+      yield pack;
+      pack = [];
+      packed = 0;
+    }
+    if (count === 1) {
+      pack.push(pieceOf(file, base, 0, file.size));
+      packed += weightOf(file);
+    } else {
+      for (let index = 0; index < count; index++) yield [pieceOf(file, base, cut(index), cut(index + 1))];
+    }
+    base += file.size;
+  }
+  if (pack.length > 0) yield pack;
+}
+
+export function splitBytes(split: Split): number {
+  return split.reduce((total, piece) => total + piece.end - piece.start, 0);
+}
+
+/** Spelled out, since a spread makes an object several times as large and there may be millions. */
+function pieceOf(
+  { path, size, version, checksum, input }: InputFile,
+  base: number,
+  start: number,
+  end: number,
+): SplitPiece {
+  return { path, size, version, checksum, input, base, start, end };
+}
+
+function weightOf(file: InputFile): number {
+  return Math.max(file.size, FILE_WEIGHT);
+}
+
+function totalWeight(files: readonly InputFile[]): number {
+  return files.reduce((total, file) => total + weightOf(file), 0);
+}

@@ -1,0 +1,120 @@
+import { closeSync, openSync, readSync } from "node:fs";
+import { crc32, gunzipSync, gzipSync } from "node:zlib";
+import type { Settings } from "../../api/settings.ts";
+import { KB } from "../../base/units.ts";
+import { Span } from "./bytes.ts";
+import type { Blocks } from "./records.ts";
+
+/** A segment is a series of blocks, each behind a header: version, codec, length, and a checksum of all the rest. */
+const VERSION = 2;
+const CODECS = ["none", "gzip"] as const;
+const LENGTH_AT = 2;
+const CHECKSUM_AT = 6;
+const HEADER_BYTES = 10;
+
+/** Writes are gathered to about this size. */
+const CHUNK_BYTES = 400 * KB;
+
+export interface SegmentRange {
+  readonly path: string;
+  readonly start: number;
+  readonly end: number;
+}
+
+/** Damage on the way or on disk, which another attempt may not meet. */
+export class CorruptSegment extends Error {
+  override name = "CorruptSegment";
+
+  constructor(path: string, problem: string) {
+    super(`The shuffle data in ${path} is damaged: ${problem}.`);
+  }
+}
+
+/** The bytes of a segment. A chunk is valid until the next is asked for. */
+export function* writeSegment(blocks: Blocks, codec: Settings["compressShuffle"]): Iterable<Buffer> {
+  const out = Span.allocate(KB);
+  for (const block of blocks) {
+    const payload = codec === "gzip" ? gzipSync(block, { level: 1 }) : block;
+    out.reserve(HEADER_BYTES + payload.length);
+    const header = out.bytes.subarray(out.at, out.at + HEADER_BYTES);
+    header[0] = VERSION;
+    header[1] = CODECS.indexOf(codec);
+    header.writeUInt32LE(payload.length, LENGTH_AT);
+    header.writeUInt32LE(checksum(header, payload), CHECKSUM_AT);
+    out.at += HEADER_BYTES + payload.copy(out.bytes, out.at + HEADER_BYTES);
+    if (out.at >= CHUNK_BYTES) yield out.take();
+  }
+  if (out.at > 0) yield out.take();
+}
+
+function checksum(header: Buffer, payload: Buffer): number {
+  return crc32(payload, crc32(header.subarray(0, CHECKSUM_AT)));
+}
+
+/** A segment's bytes, wherever they are. */
+export interface SegmentBytes {
+  /** For messages. */
+  readonly path: string;
+  readonly size: number;
+  /** Valid until the next call. Short only if the bytes are missing. */
+  read(at: number, size: number): Buffer;
+  /** Lets go of what reading holds. Reading may begin again. */
+  release(): void;
+}
+
+export function bytesInMemory(path: string, bytes: Buffer): SegmentBytes {
+  return { path, size: bytes.length, read: (at, size) => bytes.subarray(at, at + size), release() {} };
+}
+
+/** The file is open only during a read, so a merge of any width needs one descriptor. */
+export function bytesInFile({ path, start, end }: SegmentRange): SegmentBytes {
+  let buffer: Buffer | undefined;
+  return {
+    path,
+    size: end - start,
+    read(at, size) {
+      if (buffer === undefined || buffer.length < size) buffer = Buffer.allocUnsafe(size + (size >> 4));
+      const file = openSync(path, "r");
+      try {
+        return buffer.subarray(0, readSync(file, buffer, 0, size, start + at));
+      } finally {
+        closeSync(file);
+      }
+    },
+    release() {
+      buffer = undefined;
+    },
+  };
+}
+
+export function* readSegment(bytes: SegmentBytes): Blocks {
+  for (const { codec, payload } of checkedBlocks(bytes)) yield codec === "gzip" ? gunzipSync(payload) : payload;
+}
+
+export function verifySegment(bytes: SegmentBytes): void {
+  for (const _ of checkedBlocks(bytes));
+}
+
+function* checkedBlocks(bytes: SegmentBytes): Iterable<{ codec: string | undefined; payload: Buffer }> {
+  const read = (at: number, size: number): Buffer => {
+    const found = at + size <= bytes.size ? bytes.read(at, size) : undefined;
+    if (found?.length !== size) throw new CorruptSegment(bytes.path, "a block is cut short");
+    return found;
+  };
+  try {
+    for (let at = 0; at < bytes.size; ) {
+      const header = Buffer.from(read(at, HEADER_BYTES));
+      if (header[0] !== VERSION) {
+        throw new CorruptSegment(bytes.path, `a block has format version ${header[0]}, not ${VERSION}`);
+      }
+      const payload = read(at + HEADER_BYTES, header.readUInt32LE(LENGTH_AT));
+      if (checksum(header, payload) !== header.readUInt32LE(CHECKSUM_AT)) {
+        throw new CorruptSegment(bytes.path, "a block does not match its checksum");
+      }
+      at += HEADER_BYTES + payload.length;
+      yield { codec: CODECS[header[1]!], payload };
+    }
+  } finally {
+    bytes.release();
+  }
+}

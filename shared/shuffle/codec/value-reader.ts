@@ -1,0 +1,89 @@
+import type { Span } from "./bytes.ts";
+import * as Tag from "./value-tags.ts";
+
+/** Reads the value at `from.at` and moves past it. The value shares no memory with the bytes. */
+export function readValue(from: Span): unknown {
+  const { bytes } = from;
+  const tag = bytes[from.at++]!;
+  const { at } = from;
+  if (tag >= Tag.SHORT_ASCII) {
+    from.at = at + tag - Tag.SHORT_ASCII;
+    return from.ascii(at, from.at);
+  }
+  if (tag >= Tag.SMALL_INTEGER) return tag - Tag.SMALL_INTEGER;
+  if (tag === Tag.INT32) {
+    from.at = at + 4;
+    return from.view.getInt32(at, true);
+  }
+  if (tag === Tag.FLOAT) {
+    from.at = at + 8;
+    return from.view.getFloat64(at, true);
+  }
+  return readOther(from, tag);
+}
+
+function readOther(from: Span, tag: number): unknown {
+  switch (tag) {
+    case Tag.ARRAY:
+      return readElements(from);
+    case Tag.OBJECT:
+      return readFields(from, {});
+    case Tag.UNDEFINED:
+      return undefined;
+    case Tag.NULL:
+      return null;
+    case Tag.FALSE:
+      return false;
+    case Tag.TRUE:
+      return true;
+    case Tag.UTF8:
+      return from.bytes.utf8Slice(skipSized(from), from.at);
+    case Tag.UTF16:
+      return from.bytes.toString("utf16le", skipSized(from), from.at);
+    case Tag.BUFFER:
+      return Buffer.from(from.bytes.subarray(skipSized(from), from.at));
+    case Tag.UINT8_ARRAY:
+      return new Uint8Array(from.bytes.subarray(skipSized(from), from.at));
+    case Tag.BIGINT:
+      return BigInt(readValue(from) as string);
+    case Tag.DATE:
+      return new Date(readValue(from) as number);
+    case Tag.BARE_OBJECT:
+      return readFields(from, Object.create(null));
+    case Tag.SET:
+      return new Set(readElements(from));
+    case Tag.BIGINT_PLACES:
+      readValue(from);
+      return readValue(from);
+    case Tag.MAP: {
+      const map = new Map<unknown, unknown>();
+      for (let left = readValue(from) as number; left > 0; left--) map.set(readValue(from), readValue(from));
+      return map;
+    }
+    default:
+      throw new Error(`${tag} is not the tag of a value.`);
+  }
+}
+
+/** Moves past a size and that many bytes, and returns where they start. */
+function skipSized(from: Span): number {
+  const start = from.at + 4;
+  from.at = start + from.view.getUint32(from.at, true);
+  return start;
+}
+
+function readElements(from: Span): unknown[] {
+  const elements = new Array<unknown>(readValue(from) as number);
+  for (let i = 0; i < elements.length; i++) elements[i] = readValue(from);
+  return elements;
+}
+
+function readFields(from: Span, object: Record<string, unknown>): object {
+  for (let left = readValue(from) as number; left > 0; left--) {
+    const name = readValue(from) as string;
+    const value = readValue(from);
+    if (name !== "__proto__") object[name] = value;
+    else Object.defineProperty(object, name, { value, enumerable: true, writable: true, configurable: true });
+  }
+  return object;
+}

@@ -1,0 +1,29 @@
+// The first byte of an encoded value. The kernels import this file, so it holds nothing but plain constants.
+
+export const UNDEFINED = 0;
+export const NULL = 1;
+export const FALSE = 2;
+export const TRUE = 3;
+export const INT32 = 4;
+export const FLOAT = 5;
+export const BIGINT = 6;
+export const DATE = 7;
+export const UTF8 = 8;
+export const UTF16 = 9;
+export const BUFFER = 10;
+export const UINT8_ARRAY = 11;
+export const ARRAY = 12;
+export const OBJECT = 13;
+/** An object with no prototype. */
+export const BARE_OBJECT = 14;
+export const MAP = 15;
+export const SET = 16;
+/** Not a value, but a note on the key of the value that follows. */
+export const BIGINT_PLACES = 17;
+/** Plus the number. */
+export const SMALL_INTEGER = 32;
+/** Plus the length. */
+export const SHORT_ASCII = 144;
+
+/** The largest number or length that fits in a tag. */
+export const MAX_INLINE = 111;

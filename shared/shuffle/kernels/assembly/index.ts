@@ -1,0 +1,28 @@
+// The shuffle's loops over bytes, in AssemblyScript. `../workspace.ts` describes each export.
+
+export {
+  addPair,
+  addSmallGroups,
+  addSmallSums,
+  groupCount,
+  lineCount,
+  linesEnd,
+  recordCount,
+  resetLines,
+} from "./lines";
+export { beginMerge, drySource, mergeSome, replay, setBlock } from "./merge";
+export { encodePairs } from "./pairs";
+export {
+  beginPartition,
+  gather,
+  hashPartition,
+  index,
+  indexByHash,
+  largestRecord,
+  layOutSortBuffer,
+  partitionAll,
+} from "./sort-buffer";
+export { addAmounts, encodeSums, layOutTable, lookUp, lostAt, numberAt, placeAt, rebuild, settle } from "./table";
+
+/** Where the kernels' own data ends. */
+export const FREE: u32 = u32(__heap_base);

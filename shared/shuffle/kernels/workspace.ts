@@ -1,0 +1,137 @@
+import { KB, MB } from "../../base/units.ts";
+import { WASM_BASE64 } from "./wasm.generated.ts";
+
+/** A "position" counts from the start of the sort buffer's records, and an "address" from that of the memory. */
+interface SortBufferKernels {
+  /** Takes addresses: of 16, 2 and 6 bytes for each record, and of the records. */
+  layOutSortBuffer(entries: number, partitions: number, stack: number, records: number): void;
+  /** Takes in the record at a position, after `count` others. */
+  index(count: number, position: number, partition: number): void;
+  /** Takes in the records between two positions, each for the partition of its key's hash. Returns the new count. */
+  indexByHash(count: number, start: number, end: number, reducers: number): number;
+  /** For the key between two positions. */
+  hashPartition(start: number, end: number, reducers: number): number;
+  /** The size of the largest that has been taken in. */
+  largestRecord(): number;
+  /**
+   * Appends a record for each of the pairs at a position, which are a byte for the length of each key and value, and
+   * then their text. Returns the new size of the records, or 0 if a key needs escapes.
+   */
+  encodePairs(position: number, count: number, recordBytes: number): number;
+  partitionAll(count: number, reducers: number): void;
+  /** Call once for each, after `partitionAll`. */
+  beginPartition(partition: number): void;
+  /** Sorts the partition's next records, copies them to a block at a position, and returns its size. */
+  gather(position: number): number;
+}
+
+interface TableKernels {
+  /** Each key has a state of 24 bytes: a sum of two floats, and then zeros. */
+  layOutTable(slots: number, suffixBytes: number): void;
+  /** Gives the slots a size, which is a power of two, and enters the records again. */
+  rebuild(slotBytes: number, recordBytes: number): void;
+  /** Finds the keys of a queue, appends a record for each new one, and returns the new size of the records. */
+  lookUp(position: number, count: number, recordBytes: number): number;
+  /** The position of the state of a key of the last queue. */
+  placeAt(turn: number): number;
+  /** Adds each amount to its key's first float, and the rounding error to its second. Nonzero if that lost any bits. */
+  addAmounts(count: number): number;
+  lostAt(turn: number): number;
+  /** In place of adding: the key's first float, which becomes `fresh` if it is still 0. */
+  numberAt(turn: number, fresh: number): number;
+  /** Sums are kept in the slots. This copies them to the states. */
+  settle(): void;
+  /** Makes each settled sum its record's value, and returns the size of them all. That leaves gaps between records. */
+  encodeSums(recordBytes: number): number;
+}
+
+interface MergeKernels {
+  /** Gives a source its next block, by addresses. An empty one ends it. */
+  setBlock(source: number, start: number, end: number): void;
+  beginMerge(sources: number): void;
+  /** Merges to a block at an address until it is full or a source has run dry, and returns its size. */
+  mergeSome(block: number): number;
+  /** The source that needs `setBlock` and then `replay`, or -1. */
+  drySource(): number;
+  replay(): void;
+}
+
+interface LineKernels {
+  /** Lines are written from this address on. */
+  resetLines(at: number): void;
+  /** Returns 0, and adds nothing, for a pair that must be decoded. */
+  addPair(record: number): number;
+  /** Adds whole groups of at most `most` pairs, but not the block's last. Returns the address of the first that is left. */
+  addSmallGroups(start: number, blockEnd: number, most: number): number;
+  /** The same for groups of the states of `sum()` or `count()`, with one line for each group. */
+  addSmallSums(start: number, blockEnd: number, most: number): number;
+  /** How many groups that took. */
+  groupCount(): number;
+  recordCount(): number;
+  /** Since `resetLines`. */
+  lineCount(): number;
+  linesEnd(): number;
+}
+
+export type Kernels = SortBufferKernels & TableKernels & MergeKernels & LineKernels;
+
+interface Memory {
+  readonly buffer: ArrayBuffer;
+  grow(pages: number): void;
+}
+
+/** Its types come only with those of a browser. */
+declare const WebAssembly: {
+  Module: new (code: Uint8Array) => object;
+  Memory: new (size: { initial: number }) => Memory;
+  Instance: new (module: object, imports: object) => { exports: Kernels & { FREE: { value: number } } };
+};
+
+const PAGE_BYTES = 64 * KB;
+/** More than the kernels' own data. */
+const RESERVED_BYTES = MB;
+/** Kernels work 16 bytes at a time, and may pass the end of what they read or write. */
+const SLACK_BYTES = 32;
+
+let compiled: object | undefined;
+
+/** The code of `assembly/` with a memory of its own. Pages that are never touched take up none of the machine's. */
+export class Workspace {
+  readonly kernels: Kernels;
+  private readonly memory: Memory;
+  private readonly start: number;
+  private free: number;
+
+  /** The memory grows past `bytes` when it must, but that makes V8 compile all code on typed arrays again. */
+  constructor(bytes: number) {
+    compiled ??= new WebAssembly.Module(Buffer.from(WASM_BASE64, "base64"));
+    this.memory = new WebAssembly.Memory({ initial: Math.ceil((RESERVED_BYTES + bytes) / PAGE_BYTES) });
+    const { exports } = new WebAssembly.Instance(compiled, { env: { memory: this.memory } });
+    this.kernels = exports;
+    this.start = aligned(exports.FREE.value);
+    this.free = this.start;
+  }
+
+  /** Returns an address. */
+  allocate(size: number): number {
+    const at = this.free;
+    this.free = aligned(at + size + SLACK_BYTES);
+    return at;
+  }
+
+  freeAll(): void {
+    this.free = this.start;
+  }
+
+  /** If the memory has to grow to hold these bytes, all earlier views of it become empty. */
+  view(at: number, size: number): Buffer {
+    const missing = Math.max(this.free, at + size + SLACK_BYTES) - this.memory.buffer.byteLength;
+    if (missing > 0) this.memory.grow(Math.ceil(missing / PAGE_BYTES));
+    return Buffer.from(this.memory.buffer, at, size);
+  }
+}
+
+/** To a cache line. */
+function aligned(address: number): number {
+  return Math.ceil(address / 64) * 64;
+}

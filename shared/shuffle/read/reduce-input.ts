@@ -1,0 +1,154 @@
+import type { AnyAggregator } from "../../api/aggregator.ts";
+import { addsOf } from "../../api/aggregators.ts";
+import type { Store } from "../../store/store.ts";
+import { describeKey } from "../codec/key-reader.ts";
+import type { SegmentRange } from "../codec/segment.ts";
+import { addValues, aggregatorOf, mergeStates } from "../merge/combine.ts";
+import { Groups } from "../merge/groups.ts";
+import { mergedBlocks } from "../merge/merge.ts";
+import { mergeDown, type SortedRun } from "../merge/sorted-runs.ts";
+import type { Shuffle } from "../shuffle.ts";
+import { fetchSegments } from "./fetch.ts";
+import type { PairLines } from "./pair-lines.ts";
+
+export interface HotKey {
+  readonly key: string;
+  readonly records: number;
+}
+
+const HOT_KEYS = 5;
+
+/** One partition as a stream: of groups, with `next`, for a job that has `reduce`; else of pairs, with `nextPair`. */
+export class ReduceInput {
+  key: unknown = undefined;
+  values: Iterable<unknown> = [];
+  value: unknown = undefined;
+  private readonly shuffle: Shuffle;
+  private readonly aggregator: AnyAggregator | undefined;
+  private runs: SortedRun[] = [];
+  private groups = new Groups([]);
+  private inGroup = false;
+  private readonly hottest: HotKey[] = [];
+  /** A group is hot if it has more records than this. */
+  private hotAbove = 0;
+
+  constructor(shuffle: Shuffle) {
+    this.shuffle = shuffle;
+    this.aggregator = aggregatorOf(shuffle.job);
+  }
+
+  /** Takes the segments in the order of their maps, which is the order that equal keys keep. */
+  async fetch(store: Store, segments: readonly SegmentRange[]): Promise<void> {
+    const { shuffle } = this;
+    const { job } = shuffle;
+    this.runs = mergeDown(shuffle, await fetchSegments(shuffle, store, segments), 1, mergedBlocks);
+    // A combiner works on whole keys, whatever the groups are.
+    const groupBy = job.reduce || !job.combine ? job.groupBy : undefined;
+    this.groups = new Groups(
+      this.runs.map((run) => run.blocks(0)),
+      groupBy,
+    );
+  }
+
+  next(): boolean {
+    if (!this.nextGroup()) return false;
+    this.key = this.groups.key();
+    this.values = this.aggregator ? [this.fold()] : this.groups.values();
+    return true;
+  }
+
+  nextPair(): boolean {
+    const { groups } = this;
+    if (this.aggregator || this.shuffle.job.combine) {
+      if (!this.nextGroup()) return false;
+      this.key = groups.key();
+      this.value = this.fold();
+      return true;
+    }
+    while (!groups.nextRecord()) if (!this.nextGroup()) return false;
+    this.decode();
+    return true;
+  }
+
+  /** Whether `copyLines` can stand in for `nextPair`. */
+  get copiesLines(): boolean {
+    const { job, settings } = this.shuffle;
+    return this.aggregator ? settings.combine && addsOf(this.aggregator) !== undefined : !job.combine;
+  }
+
+  /** Adds pairs to `lines` until it is full, or one has to be decoded instead. */
+  copyLines(lines: PairLines): "full" | "decoded" | "ended" {
+    const { groups } = this;
+    while (!lines.full) {
+      if (groups.nextRecord()) {
+        if (lines.add(groups.cursor)) continue;
+        this.decode();
+        return "decoded";
+      }
+      if (!this.nextGroup()) return "ended";
+      if (!this.shuffle.job.groupBy) this.copySmallGroups(lines);
+      if (!this.aggregator) continue;
+      this.key = groups.key();
+      this.value = this.fold();
+      return "decoded";
+    }
+    return "full";
+  }
+
+  /** A group that may be hot is left, so that it is noted. */
+  private copySmallGroups(lines: PairLines): void {
+    const { groups, shuffle } = this;
+    const taken = lines.addSmallGroups(groups.cursor, this.hotAbove, this.aggregator !== undefined);
+    if (!taken) return;
+    shuffle.counters.reduceInputGroups += taken.groups;
+    shuffle.counters.reduceInputRecords += taken.pairs;
+    groups.begin();
+  }
+
+  private decode(): void {
+    this.key = this.groups.recordKey();
+    this.value = this.groups.value();
+  }
+
+  /** The groups with the most records so far, the largest first. */
+  hotKeys(): HotKey[] {
+    return [...this.hottest];
+  }
+
+  close(): void {
+    this.groups.cursor.close();
+    for (const run of this.runs.splice(0)) run.discard();
+  }
+
+  private nextGroup(): boolean {
+    const { groups } = this;
+    if (this.inGroup) {
+      const { counters } = this.shuffle;
+      groups.skipRest();
+      counters.reduceInputGroups++;
+      counters.reduceInputRecords += groups.records;
+      if (groups.records > this.hotAbove) this.noteHotKey();
+    }
+    this.inGroup = groups.next();
+    return this.inGroup;
+  }
+
+  private noteHotKey(): void {
+    const { groups, hottest } = this;
+    hottest.push({ key: describeKey(groups.freshKey()), records: groups.records });
+    hottest.sort((a, b) => b.records - a.records).splice(HOT_KEYS);
+    this.hotAbove = hottest[HOT_KEYS - 1]?.records ?? 0;
+  }
+
+  /** The current group as one value: the aggregator's result, or else the combiner's. */
+  private fold(): unknown {
+    const { aggregator, groups } = this;
+    const { job, settings } = this.shuffle;
+    try {
+      if (aggregator === undefined) return job.combine!(groups.key(), groups.values());
+      return aggregator.result(settings.combine ? mergeStates(aggregator, groups) : addValues(aggregator, groups));
+    } catch (error) {
+      throw groups.blame(error, aggregator ? "aggregate" : "combine");
+    }
+  }
+}

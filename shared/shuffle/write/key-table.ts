@@ -1,0 +1,178 @@
+import type { Key } from "../../api/key.ts";
+import { KB } from "../../base/units.ts";
+import { type BigintPlaces, withBigints, writeBigintPlaces } from "../codec/bigint-places.ts";
+import type { Span } from "../codec/bytes.ts";
+import { readKey, WHOLE_KEY } from "../codec/key-reader.ts";
+import { KeyWriter, SHORT_KEY_LENGTH, writeShortAscii } from "../codec/key-writer.ts";
+import { BLOCK_BYTES } from "../codec/record-layout.ts";
+import { type Blocks, beginRecord, Cursor, endRecord, filledBlocks, keyEnd, keyStart } from "../codec/records.ts";
+import { errorForKey } from "../merge/groups.ts";
+import type { Shuffle } from "../shuffle.ts";
+import { isHashed, type Partitioner, partitionerOf } from "./partitioner.ts";
+import { OVERSHOOT, type SortBuffer } from "./sort-buffer.ts";
+
+const SLOT_BYTES = 32;
+const FIRST_SLOT_BYTES = 4 * SLOT_BYTES;
+const MAX_LOAD = 0.7;
+
+/** In the queue, a key follows its length and its amount. */
+const KEY_AT = 12;
+/** The queue begins this far behind the records, so that those made of its keys never reach a key that still waits. */
+const GAP_BYTES = 32 * OVERSHOOT;
+/** A queue is also full once it ends this far behind the records. */
+const QUEUE_BYTES = 32 * KB;
+
+/** Where a key's state has the number of its entry in `bigints`, or 0. */
+const BIGINTS_AT = 20;
+
+/** Gives each different key one record in the sort buffer, with room for a state. Keys are looked up a queue at a time. */
+export class KeyTable {
+  queued = 0;
+  /** The encoded size of every key that was looked up. */
+  keyBytes = 0;
+  private readonly shuffle: Shuffle;
+  private readonly buffer: SortBuffer;
+  private readonly keys: KeyWriter;
+  private readonly partitioner: Partitioner;
+  /** A job's own partitioner may send one key's values to several partitions, so its choice follows the key. */
+  private readonly suffixBytes: 0 | 2;
+  private readonly plain: boolean;
+  private readonly queueLength: number;
+  /** For the keys whose first record had bigints. */
+  private bigints: BigintPlaces[] = [];
+  /** The same by turn, for the keys in the queue. It is empty if none has any. */
+  private queuedBigints: BigintPlaces[] = [];
+  private queueEnd = GAP_BYTES;
+  private slotBytes = FIRST_SLOT_BYTES;
+
+  constructor(shuffle: Shuffle, buffer: SortBuffer) {
+    this.shuffle = shuffle;
+    this.buffer = buffer;
+    this.keys = new KeyWriter(shuffle.job);
+    this.partitioner = partitionerOf(shuffle, buffer);
+    this.suffixBytes = typeof shuffle.job.partition === "function" ? 2 : 0;
+    this.plain = this.keys.plain && this.suffixBytes === 0;
+    this.queueLength = Math.min(OVERSHOOT, Math.ceil(buffer.capacity / KB));
+    buffer.kernels.layOutTable(buffer.slots, this.suffixBytes);
+    buffer.kernels.rebuild(this.slotBytes, 0);
+  }
+
+  /** How much of the sort buffer would be left with slots for another queue. */
+  get room(): number {
+    return this.buffer.capacity - this.buffer.bytes - this.slotBytesFor(this.queueLength);
+  }
+
+  /** Whether some key needs a note in its value, which only `blocks` writes. */
+  get hasBigints(): boolean {
+    return this.bigints.length > 0;
+  }
+
+  private slotBytesFor(moreKeys: number): number {
+    let size = this.slotBytes;
+    while (SLOT_BYTES * (this.buffer.count + moreKeys) > MAX_LOAD * size) size *= 2;
+    return size;
+  }
+
+  /** Returns whether the queue is now full. The amount is for the kernel `addAmounts`. */
+  enqueue(key: Key, value: unknown, amount: number): boolean {
+    const { records } = this.buffer;
+    const start = this.queueEnd + KEY_AT;
+    const isShort = this.plain && typeof key === "string" && key.length <= SHORT_KEY_LENGTH;
+    const end = (isShort && writeShortAscii(records.bytes, start, key)) || this.writeKey(start, key, value);
+    const { view } = records;
+    view.setInt32(start - KEY_AT, end - start, true);
+    view.setFloat64(start - 8, amount, true);
+    this.queueEnd = end;
+    return ++this.queued === this.queueLength || end - this.buffer.end > QUEUE_BYTES;
+  }
+
+  private writeKey(start: number, key: Key, value: unknown): number {
+    const { records } = this.buffer;
+    records.at = start;
+    this.keys.write(records, key);
+    const { at } = records;
+    records.reserve(this.suffixBytes);
+    if (this.suffixBytes > 0) records.view.setInt16(at, this.partitioner(start, at, key, value));
+    if (this.keys.bigints !== 0) this.queuedBigints[this.queued] = this.keys.bigints;
+    return at + this.suffixBytes;
+  }
+
+  /** Empties the queue, and returns how many keys it held. The kernel `placeAt` then finds their states. */
+  lookUp(): number {
+    const { shuffle, buffer, queued, slotBytes } = this;
+    const queueAt = buffer.end + GAP_BYTES;
+    this.keyBytes += this.queueEnd - queueAt - (KEY_AT + this.suffixBytes) * queued;
+    this.slotBytes = this.slotBytesFor(queued);
+    if (this.slotBytes > slotBytes) buffer.kernels.rebuild(this.slotBytes, buffer.end);
+    const end = buffer.kernels.lookUp(queueAt, queued, buffer.end);
+    if (this.queuedBigints.length > 0) this.noteBigints();
+    if (isHashed(shuffle)) buffer.addHashed(end, shuffle.reducers);
+    else buffer.addEach(end, this.partitionOf);
+    this.beginQueue();
+    return queued;
+  }
+
+  /** New keys are appended in turn, so a state that lies past all earlier ones belongs to a key's first record. */
+  private noteBigints(): void {
+    const { kernels, records, end } = this.buffer;
+    for (let turn = 0, newest = end; turn < this.queuedBigints.length; turn++) {
+      const place = kernels.placeAt(turn);
+      if (place <= newest) continue;
+      newest = place;
+      const bigints = this.queuedBigints[turn];
+      if (bigints) records.view.setInt32(place + BIGINTS_AT, this.bigints.push(bigints), true);
+    }
+    this.queuedBigints = [];
+  }
+
+  private readonly partitionOf = (record: number): number => {
+    const { records } = this.buffer;
+    const end = keyEnd(records, record);
+    if (this.suffixBytes > 0) return records.view.getInt16(end);
+    return this.partitioner(keyStart(records, record), end, null, null);
+  };
+
+  private beginQueue(): void {
+    const { records, end } = this.buffer;
+    this.queued = 0;
+    this.queueEnd = end + GAP_BYTES;
+    // Short keys are written with no check for room.
+    records.at = end;
+    records.reserve(QUEUE_BYTES + KB);
+  }
+
+  /** One partition, once the table is settled and the buffer partitioned, with each key's state as its value. */
+  blocks(partition: number, writeState: (view: DataView, place: number, out: Span) => void): Blocks {
+    const cursor = new Cursor(this.buffer.blocks(partition));
+    const { block } = cursor;
+    return filledBlocks((out) => {
+      while (out.at < BLOCK_BYTES && cursor.next()) {
+        const start = out.at;
+        beginRecord(out, start);
+        out.append(block, cursor.keyAt, cursor.valueAt);
+        const valueAt = out.at;
+        const place = cursor.valueAt + this.suffixBytes;
+        const entry = block.view.getInt32(place + BIGINTS_AT, true);
+        const bigints = entry === 0 ? 0 : this.bigints[entry - 1]!;
+        writeBigintPlaces(out, bigints);
+        try {
+          writeState(block.view, place, out);
+        } catch (error) {
+          block.at = cursor.keyAt;
+          throw errorForKey(error, "aggregate", withBigints(readKey(block, WHOLE_KEY), bigints));
+        }
+        endRecord(out, start, valueAt);
+      }
+    });
+  }
+
+  clear(): void {
+    this.buffer.clear();
+    this.keyBytes = 0;
+    this.bigints = [];
+    this.beginQueue();
+    // The next fill is likely to need as many slots, unless they are what left no room.
+    if (this.slotBytes >= this.buffer.capacity / 2) this.slotBytes = FIRST_SLOT_BYTES;
+    this.buffer.kernels.rebuild(this.slotBytes, 0);
+  }
+}

@@ -1,0 +1,108 @@
+import { addsOf } from "../../api/aggregators.ts";
+import type { Key } from "../../api/key.ts";
+import type { Blocks } from "../codec/records.ts";
+import { writeSegment } from "../codec/segment.ts";
+import { aggregatorOf, type Combiner, combinedBlocks, combinerOf } from "../merge/combine.ts";
+import { mergedBlocks } from "../merge/merge.ts";
+import { mergeDown, type SortedRun, spillRun } from "../merge/sorted-runs.ts";
+import type { Shuffle } from "../shuffle.ts";
+import type { Collector } from "./collector.ts";
+import { PairCollector } from "./pair-collector.ts";
+import { SortBuffer } from "./sort-buffer.ts";
+import { StateCollector } from "./state-collector.ts";
+import { SumCollector } from "./sum-collector.ts";
+
+/** Turns a map task's pairs into one sorted segment for each partition, in bounded memory. */
+export class MapOutput {
+  private readonly shuffle: Shuffle;
+  private readonly combiner: Combiner | undefined;
+  private readonly collector: Collector;
+  private buffer: SortBuffer | undefined;
+  private runs: SortedRun[] = [];
+  /** Why no more pairs can be taken. It is kept because job code may catch what `emit` throws and carry on. */
+  private refusal: unknown = undefined;
+
+  constructor(shuffle: Shuffle) {
+    const { job, settings } = shuffle;
+    const buffer = SortBuffer.acquire(Math.ceil(settings.sortBuffer * settings.spillThreshold));
+    const aggregator = settings.combine ? aggregatorOf(job) : undefined;
+    this.shuffle = shuffle;
+    this.buffer = buffer;
+    this.combiner = settings.combine ? combinerOf(job) : undefined;
+    const adds = aggregator && addsOf(aggregator);
+    if (adds) this.collector = new SumCollector(shuffle, buffer, adds);
+    else if (aggregator) this.collector = new StateCollector(shuffle, buffer, aggregator);
+    else this.collector = new PairCollector(shuffle, buffer, this.combiner);
+  }
+
+  readonly emit = (key: unknown, value: unknown): void => {
+    if (this.refusal !== undefined) throw this.refusal;
+    if (this.collector.add(key as Key, value)) this.spill();
+  };
+
+  /** Call after the last pair. Returns about how many bytes the segments will take. */
+  finish(): number {
+    if (this.refusal !== undefined) throw this.refusal;
+    this.refusal = tooLate();
+    const { collector, shuffle } = this;
+    // What is still in the buffer is merged from there.
+    const bytes = this.seal();
+    if (bytes > 0) this.runs.push({ bytes, blocks: (partition) => collector.blocks(partition), discard() {} });
+    this.runs = mergeDown(shuffle, this.runs, shuffle.reducers, (sources) => this.merge(sources));
+    return this.runs.reduce((total, run) => total + run.bytes, 0);
+  }
+
+  /** Ask once for each partition. A chunk is valid until the next, and an empty partition has none. */
+  *segment(partition: number): Iterable<Buffer> {
+    const { settings, counters } = this.shuffle;
+    const blocks = this.merge(this.runs.map((run) => run.blocks(partition)));
+    for (const chunk of writeSegment(blocks, settings.compressShuffle)) {
+      counters.shuffleBytes += chunk.length;
+      yield chunk;
+    }
+  }
+
+  close(): void {
+    this.refusal ??= tooLate();
+    this.buffer?.release();
+    this.buffer = undefined;
+    for (const run of this.runs.splice(0)) run.discard();
+  }
+
+  /** Returns about how many bytes the buffer's blocks will take. */
+  private seal(): number {
+    const { counters, reducers } = this.shuffle;
+    const { pairs, pairBytes, bytes } = this.collector.finish();
+    counters.mapOutputRecords += pairs;
+    counters.mapOutputBytes += pairBytes;
+    if (!(this.collector instanceof PairCollector)) {
+      counters.combineInputRecords += pairs;
+      counters.combineOutputRecords += this.buffer!.count;
+    }
+    this.buffer!.partition(reducers);
+    return bytes;
+  }
+
+  private spill(): void {
+    const { collector, shuffle } = this;
+    try {
+      this.seal();
+      this.runs.push(spillRun(shuffle, shuffle.reducers, (partition) => collector.blocks(partition)));
+    } catch (error) {
+      this.refusal = error;
+      throw error;
+    }
+    shuffle.counters.spills++;
+    collector.clear();
+  }
+
+  private merge(sources: Blocks[]): Blocks {
+    const { job, counters } = this.shuffle;
+    if (this.combiner === undefined || sources.length === 1) return mergedBlocks(sources);
+    return combinedBlocks(sources, this.combiner, counters, job.aggregate ? "aggregate" : "combine");
+  }
+}
+
+function tooLate(): Error {
+  return new Error("emit was called after the map task had ended. Await whatever emits, in map or in cleanup.");
+}

@@ -1,0 +1,40 @@
+import fs, { type BigIntStats } from "node:fs";
+import { join } from "node:path";
+import type { Entry } from "../store.ts";
+import { ifPresent } from "./errors.ts";
+
+/** Follows symbolic links, except back into a folder that the walk is inside. */
+export function* walk(folder: string, inside: readonly string[]): Iterable<Entry> {
+  const own = statOf(folder);
+  if (!own?.isDirectory()) return;
+  const identity = `${own.dev}:${own.ino}`;
+  if (inside.includes(identity)) return;
+  for (const name of ifPresent(folder, () => fs.readdirSync(folder)) ?? []) {
+    const path = join(folder, name);
+    const stats = inspect(path);
+    if (stats?.isDirectory()) yield* walk(path, [...inside, identity]);
+    else if (stats?.isFile() || stats?.isSymbolicLink()) yield entryOf(path, stats);
+  }
+}
+
+/** A broken link is listed as itself, so that reading it fails aloud where skipping it would lose input in silence. */
+function inspect(path: string): BigIntStats | undefined {
+  try {
+    return fs.statSync(path, { bigint: true });
+  } catch {
+    return ifPresent(path, () => fs.lstatSync(path, { bigint: true }));
+  }
+}
+
+/** Looking costs far less than the error that opening a missing file makes. */
+export function statOf(path: string): BigIntStats | undefined {
+  return ifPresent(path, () => fs.statSync(path, { bigint: true, throwIfNoEntry: false }));
+}
+
+export function entryOf(path: string, stats: BigIntStats): Entry {
+  return { path, size: Number(stats.size), version: versionOf(stats) };
+}
+
+export function versionOf({ size, mtimeNs, ino }: BigIntStats): string {
+  return [size, mtimeNs, ino].map((part) => part.toString(36)).join("-");
+}

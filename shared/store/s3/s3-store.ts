@@ -1,0 +1,169 @@
+import {
+  DeleteObjectsCommand,
+  HeadObjectCommand,
+  ListMultipartUploadsCommand,
+  ListObjectsV2Command,
+  type S3Client,
+} from "@aws-sdk/client-s3";
+import pMap from "p-map";
+import { RunError } from "../../base/errors.ts";
+import type { Entry, OnOpen, Range, Requests, Scope, Staged, Store, Writer } from "../store.ts";
+import { Download, versionOf } from "./download.ts";
+import { explainS3Error, unlessMissing } from "./errors.ts";
+import { backOff, createS3Client, listedKey, locate, S3Link } from "./link.ts";
+import { DEFAULT_UPLOAD_MEMORY } from "./part-sizes.ts";
+import { abortUpload, completeUpload, PartUploader, putObject, putObjectIf, type Ticket } from "./upload.ts";
+
+const KEYS_PER_DELETE = 1000;
+
+interface OpenUpload {
+  readonly path: string;
+  readonly uploadId: string;
+}
+
+export interface S3StoreOptions {
+  /** How long a body may stand still before it is asked for again. @default 15,000 */
+  readonly stallMs?: number;
+  /** The most that one upload holds in memory. Less means more, smaller parts. @default 512 MB */
+  readonly uploadMemoryBytes?: number;
+}
+
+/** `s3://bucket/key` paths. A version is an ETag without its quotes, and a staged file is an open multipart upload. */
+export class S3Store implements Store {
+  readonly requests: Requests;
+  readonly #link: S3Link;
+  readonly #stallMs: number;
+  readonly #memoryBytes: number;
+
+  constructor(client: S3Client = createS3Client(), options: S3StoreOptions = {}) {
+    this.#link = new S3Link(client);
+    this.requests = this.#link.requests;
+    this.#stallMs = options.stallMs ?? 15_000;
+    this.#memoryBytes = options.uploadMemoryBytes ?? DEFAULT_UPLOAD_MEMORY;
+  }
+
+  async stat(path: string): Promise<Entry | undefined> {
+    if (locate(path).Key === "") return undefined;
+    const head = await this.#link.send(path, "reads", new HeadObjectCommand(locate(path))).catch(unlessMissing);
+    return head && { path, size: head.ContentLength!, version: versionOf(head.ETag) };
+  }
+
+  async *list(folder: string, scope?: Scope): AsyncIterable<Entry> {
+    const { Bucket, Key: Prefix } = locate(`${folder}/${scope?.prefix ?? ""}`);
+    let ContinuationToken: string | undefined;
+    do {
+      // XML cannot carry every character that a key may hold.
+      const command = new ListObjectsV2Command({ Bucket, Prefix, ContinuationToken, EncodingType: "url" });
+      const page = await this.#link.send(folder, "writes", command);
+      for (const { Key, Size, ETag } of page.Contents ?? []) {
+        const key = listedKey(Key!, page.EncodingType);
+        const folderMarker = key.endsWith("/") && Size === 0;
+        if (!folderMarker) yield { path: `s3://${Bucket}/${key}`, size: Size!, version: versionOf(ETag) };
+      }
+      ContinuationToken = page.NextContinuationToken;
+    } while (ContinuationToken);
+  }
+
+  get(path: string): Promise<Buffer | undefined> {
+    return new Download(this.#link, path, this.#stallMs).whole();
+  }
+
+  read(path: string, range: Range): AsyncIterable<Buffer> {
+    return new Download(this.#link, path, this.#stallMs).range(range);
+  }
+
+  put(path: string, data: Uint8Array): Promise<void> {
+    return putObject(this.#link, path, data);
+  }
+
+  putIfAbsent(path: string, data: Uint8Array): Promise<void> {
+    return putObjectIf(this.#link, path, data, { IfNoneMatch: "*" });
+  }
+
+  async putIfUnchanged(path: string, data: Uint8Array, version: string): Promise<void> {
+    await putObjectIf(this.#link, path, data, { IfMatch: `"${version}"` }).catch(unlessMissing);
+  }
+
+  create(path: string, expectedBytes?: number): Writer<void> {
+    return new PartUploader(this.#link, path, { expectedBytes, memoryBytes: this.#memoryBytes });
+  }
+
+  stage(path: string, onOpen?: OnOpen): Writer<string> {
+    const upload = new PartUploader(
+      this.#link,
+      path,
+      { expectedBytes: undefined, memoryBytes: this.#memoryBytes },
+      onOpen,
+    );
+    return {
+      write: (chunk) => upload.write(chunk),
+      finish: async () => JSON.stringify(await upload.stage()),
+      abort: () => upload.abort(),
+    };
+  }
+
+  publish(path: string, ticket: string): Promise<void> {
+    return completeUpload(this.#link, path, JSON.parse(ticket));
+  }
+
+  async unstaged(folder: string, files: readonly Staged[]): Promise<Staged[]> {
+    const open = new Set<string>();
+    for await (const { uploadId } of this.#uploads(`${folder}/`)) open.add(uploadId);
+    return files.filter(({ ticket }) => !open.has((JSON.parse(ticket) as Ticket).uploadId));
+  }
+
+  discard(path: string, handle: string): Promise<void> {
+    return abortUpload(this.#link, path, (JSON.parse(handle) as Pick<Ticket, "uploadId">).uploadId);
+  }
+
+  async abandon(path: string): Promise<void> {
+    const abort = async (upload: OpenUpload): Promise<void> => {
+      if (`${upload.path}/`.startsWith(`${path}/`)) await abortUpload(this.#link, upload.path, upload.uploadId);
+    };
+    await pMap(this.#uploads(path), abort, { concurrency: 16 });
+  }
+
+  /** S3 has stored an object for good by the time it answers. */
+  async sync(): Promise<void> {}
+
+  async *#uploads(prefix: string): AsyncGenerator<OpenUpload> {
+    const { Bucket, Key: Prefix } = locate(prefix);
+    let markers = {};
+    for (let more = true; more; ) {
+      const command = new ListMultipartUploadsCommand({ Bucket, Prefix, ...markers });
+      const page = await this.#link.send(prefix, "writes", command);
+      for (const { Key, UploadId } of page.Uploads ?? []) yield { path: `s3://${Bucket}/${Key}`, uploadId: UploadId! };
+      markers = { KeyMarker: page.NextKeyMarker, UploadIdMarker: page.NextUploadIdMarker };
+      more = page.IsTruncated === true;
+    }
+  }
+
+  async remove(paths: readonly string[]): Promise<void> {
+    const batches: { bucket: string; keys: string[] }[] = [];
+    for (const { Bucket, Key } of paths.toSorted().map(locate)) {
+      const last = batches.at(-1);
+      if (last?.bucket === Bucket && last.keys.length < KEYS_PER_DELETE) last.keys.push(Key);
+      else batches.push({ bucket: Bucket, keys: [Key] });
+    }
+    await pMap(batches, ({ bucket, keys }) => this.#removeKeys(bucket, keys), { concurrency: 3 });
+  }
+
+  /** DeleteObjects answers 200 even when some keys failed. */
+  async #removeKeys(Bucket: string, keys: readonly string[], failures = 1): Promise<void> {
+    const command = new DeleteObjectsCommand({
+      Bucket,
+      Delete: { Objects: keys.map((Key) => ({ Key })), Quiet: true },
+    });
+    const { Errors = [] } = await this.#link.send(`s3://${Bucket}/${keys[0]}`, "free", command);
+    if (Errors.length === 0) return;
+    const errors = Errors.map(({ Key, Code, Message }) => {
+      const path = `s3://${Bucket}/${Key}`;
+      return explainS3Error(Object.assign(new Error(`${path} was not removed: ${Message}`), { name: Code }), path);
+    });
+    const lasting = errors.find((error) => error instanceof RunError);
+    if (lasting) throw lasting;
+    await backOff(failures, errors[0]);
+    const left = Errors.map(({ Key }) => Key!);
+    await this.#removeKeys(Bucket, left, failures + 1);
+  }
+}

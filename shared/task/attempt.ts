@@ -1,0 +1,41 @@
+import type { Job } from "../api/job.ts";
+import type { Counters, Oddities } from "../ledger/counters.ts";
+import type { Plan, StagePlan } from "../ledger/plan.ts";
+import type { RunLedger } from "../ledger/run-ledger.ts";
+import type { Stager } from "../ledger/staging-notes.ts";
+import type { TaskId } from "../ledger/task-id.ts";
+import type { Shuffle } from "../shuffle/shuffle.ts";
+import type { Deadline } from "./deadline.ts";
+import type { PairToRecord } from "./sinks/pair-records.ts";
+import { pairToRecord } from "./sinks/pair-records.ts";
+
+/** One try at one task. Only the code that puts a task together sees it; each piece gets just what it needs. */
+export interface Attempt {
+  readonly id: TaskId;
+  /** The last part of the name of any data that it writes. */
+  readonly dataName: string;
+  readonly ledger: RunLedger;
+  readonly plan: Plan;
+  readonly job: Job;
+  readonly tempDir: string;
+  readonly counters: Counters;
+  readonly oddities: Oddities;
+  readonly deadline: Deadline | undefined;
+  /** Stages a file in the run's output. */
+  readonly stage: Stager;
+  /** Has something undone if the attempt fails, or if another attempt is the one that counts. */
+  undoWith<Piece extends { abort(): Promise<void> }>(piece: Piece): Piece;
+}
+
+export function shuffleOf({ id, plan, job, tempDir, counters }: Attempt): Shuffle {
+  const { settings, reducers } = plan.stages[id.stage] as StagePlan;
+  return { job, settings, reducers, tempDir, counters };
+}
+
+export function isLastStage({ id, plan }: Attempt): boolean {
+  return id.stage === plan.stages.length - 1;
+}
+
+export function pairToRecordOf(attempt: Attempt): PairToRecord {
+  return pairToRecord(attempt.oddities, isLastStage(attempt) && (attempt.job.output?.kind ?? "text") === "text");
+}

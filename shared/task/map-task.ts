@@ -1,0 +1,34 @@
+import type { MapResult } from "../ledger/commit.ts";
+import { partitionFolder } from "../ledger/names.ts";
+import type { MapSpec } from "../ledger/task-spec.ts";
+import type { Writer } from "../store/store.ts";
+import type { Attempt } from "./attempt.ts";
+import { pairToRecordOf, shuffleOf } from "./attempt.ts";
+import type { JobRunner } from "./job/job-runner.ts";
+import { MapFunction } from "./operators/map-operator.ts";
+import type { Pieces } from "./pieces.ts";
+import { PairRecords } from "./sinks/pair-records.ts";
+import { ShuffleSink } from "./sinks/shuffle-sink.ts";
+
+export async function runMap(attempt: Attempt, runner: JobRunner, pieces: Pieces, spec: MapSpec): Promise<MapResult> {
+  attempt.counters.mapTasks = 1;
+  const source = await pieces.source(attempt, spec.split, spec.from);
+  const sink = attempt.undoWith(
+    shuffleOf(attempt).reducers === 0
+      ? new PairRecords(await pieces.sink(attempt), pairToRecordOf(attempt), attempt.counters)
+      : await openShuffle(attempt, runner, spec),
+  );
+  const rest = await new MapFunction(runner, attempt.counters).run(source, sink, attempt.deadline);
+  return { phase: "map", rest, ...(await sink.finish()) };
+}
+
+async function openShuffle(attempt: Attempt, runner: JobRunner, { ranged, groupSize }: MapSpec): Promise<ShuffleSink> {
+  const { ledger, id, dataName } = attempt;
+  const keys = ranged ? (await ledger.boundaries(id.stage).need()).keys : [];
+  const shuffle = { ...shuffleOf(attempt), boundaries: keys.map((key) => Buffer.from(key, "base64")) };
+  const create = (first: number, expectedBytes: number): Writer<void> => {
+    const folder = `${ledger.data(id.stage)}/${partitionFolder(first, groupSize, shuffle.reducers)}`;
+    return ledger.store.create(`${folder}/${dataName}`, expectedBytes);
+  };
+  return new ShuffleSink(shuffle, { groupSize, create }, runner.blame);
+}

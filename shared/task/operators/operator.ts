@@ -1,0 +1,16 @@
+import type { SplitPosition } from "../../ledger/commit.ts";
+import type { ReduceInput } from "../../shuffle/read/reduce-input.ts";
+import type { Deadline } from "../deadline.ts";
+import type { PairSink, RecordSink } from "../sinks/sink.ts";
+import type { RecordSource } from "../sources/source.ts";
+
+/** The user's code in a map task. */
+export interface MapOperator {
+  /** If the deadline comes first, it tells which record it stopped before. */
+  run(source: RecordSource, sink: PairSink, deadline?: Deadline): Promise<SplitPosition | undefined>;
+}
+
+/** The user's code in a reduce task. Its source is the merged segments of a partition. */
+export interface ReduceOperator {
+  run(source: ReduceInput, sink: RecordSink): Promise<void>;
+}

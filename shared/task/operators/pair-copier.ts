@@ -1,0 +1,55 @@
+import type { Counters } from "../../ledger/counters.ts";
+import { PairLines } from "../../shuffle/read/pair-lines.ts";
+import type { ReduceInput } from "../../shuffle/read/reduce-input.ts";
+import type { JobRunner } from "../job/job-runner.ts";
+import type { PairToRecord } from "../sinks/pair-records.ts";
+import type { RecordSink } from "../sinks/sink.ts";
+import type { ReduceOperator } from "./operator.ts";
+import { writeInSteps } from "./write-in-steps.ts";
+
+/** The reducer of a job with no `reduce`: each pair, folded if the job combines, becomes a record. */
+export class PairCopier implements ReduceOperator {
+  private readonly runner: JobRunner;
+  private readonly counters: Pick<Counters, "outputRecords">;
+  private readonly toRecord: PairToRecord;
+
+  constructor(runner: JobRunner, counters: PairCopier["counters"], toRecord: PairToRecord) {
+    this.runner = runner;
+    this.counters = counters;
+    this.toRecord = toRecord;
+  }
+
+  run(source: ReduceInput, sink: RecordSink): Promise<void> {
+    const { runner } = this;
+    const asLines = sink.writeLines && (runner.job.output?.kind ?? "text") === "text" && source.copiesLines;
+    return writeInSteps(runner, sink, () => (asLines ? this.copySomeLines(source, sink) : this.copySome(source, sink)));
+  }
+
+  private copySome(source: ReduceInput, sink: RecordSink): boolean {
+    while (source.nextPair()) {
+      this.writePair(source, sink);
+      if (sink.full) return true;
+    }
+    return false;
+  }
+
+  /** Pairs of strings go from the shuffle's bytes to the part's, and never become JavaScript strings. */
+  private copySomeLines(source: ReduceInput, sink: RecordSink): boolean {
+    const lines = PairLines.empty();
+    while (!sink.full) {
+      const stop = source.copyLines(lines);
+      const { count } = lines;
+      if (count > 0) sink.writeLines?.(lines.take(), count);
+      this.counters.outputRecords += count;
+      if (stop === "ended") return false;
+      if (stop === "decoded") this.writePair(source, sink);
+    }
+    return true;
+  }
+
+  private writePair(source: ReduceInput, sink: RecordSink): void {
+    this.runner.context.group = source;
+    sink.write(this.toRecord(source.key, source.value));
+    this.counters.outputRecords++;
+  }
+}

@@ -1,0 +1,20 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { JobRunner } from "../job/job-runner.ts";
+import type { RecordSink } from "../sinks/sink.ts";
+
+/** Calls `step`, which writes to `sink` and tells whether there is more to do, and flushes between the calls. */
+export async function writeInSteps(
+  runner: JobRunner,
+  sink: RecordSink,
+  step: () => boolean | Promise<boolean>,
+): Promise<void> {
+  const { badRecords } = runner;
+  while (await runner.call(step)) {
+    if (badRecords.full) await badRecords.flush();
+    if (!sink.full) continue;
+    await sink.flush();
+    // Lets uploads move on while the CPU is busy here.
+    await nextTurn();
+  }
+  await runner.calls.pause();
+}

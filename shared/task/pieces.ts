@@ -1,0 +1,45 @@
+import { text } from "../api/formats.ts";
+import { MB } from "../base/units.ts";
+import { StageFileWriter } from "../formats/stage/writer.ts";
+import type { WriteEvent } from "../formats/writer.ts";
+import { openParts } from "../formats/writers.ts";
+import { partName } from "../ledger/names.ts";
+import type { Split } from "../ledger/split.ts";
+import { inputReaders } from "../planner/stages.ts";
+import type { Attempt } from "./attempt.ts";
+import { isLastStage } from "./attempt.ts";
+import { sideInputsFor } from "./job/side-inputs.ts";
+import type { RecordSink } from "./sinks/sink.ts";
+import { fileSource } from "./sources/file-source.ts";
+import type { RecordSource } from "./sources/source.ts";
+
+/** Opens the pieces through which a task meets its data. `fanfold/testing` plugs in its own, which are in memory. */
+export interface Pieces {
+  /** The records of a split, from the offset `from` in its first piece. */
+  source(attempt: Attempt, split: Split, from?: number): Promise<RecordSource>;
+  /** What the job sees as `ctx.side`. */
+  sideInputs(attempt: Attempt): Promise<unknown>;
+  sink(attempt: Attempt): Promise<RecordSink>;
+}
+
+/** Reads files, and writes parts in the last stage and files for the next stage in any other. */
+export const STORED_PIECES: Pieces = {
+  async source({ ledger, job, counters }, split, from) {
+    return fileSource({ store: ledger.store, readers: await inputReaders(job), counters }, split, from);
+  },
+
+  sideInputs: ({ ledger, job, plan, id }) => sideInputsFor(ledger.store, job, plan, id.stage),
+
+  async sink(attempt) {
+    const { id, ledger, plan, job, tempDir, counters, oddities } = attempt;
+    if (!isLastStage(attempt)) {
+      const prefix = ledger.stageFiles(id.stage, attempt.dataName);
+      return new StageFileWriter(ledger.store, prefix, Math.max(MB, plan.splitSize), tempDir);
+    }
+    const count = (event: WriteEvent): void => {
+      if (event === "escapedFormulas") counters[event]++;
+      else oddities[event]++;
+    };
+    return openParts(attempt, plan.request.output, partName(id), job.output ?? text(), count, tempDir);
+  },
+};

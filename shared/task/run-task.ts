@@ -1,0 +1,131 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import type { Job } from "../api/job.ts";
+import { RunError } from "../base/errors.ts";
+import type { Host, LoadedJob } from "../host/host.ts";
+import { startMeter } from "../host/meter.ts";
+import { plannedJob } from "../host/planned-job.ts";
+import type { AttemptReport, TaskResult } from "../ledger/commit.ts";
+import { writtenBy } from "../ledger/commit.ts";
+import { newCounters, noOddities } from "../ledger/counters.ts";
+import { failureOf } from "../ledger/failure.ts";
+import { readLine } from "../ledger/json-lines.ts";
+import { dataName, newAttemptId } from "../ledger/names.ts";
+import { ledgerOfTask, type RunLedger, recordTaskFailure } from "../ledger/run-ledger.ts";
+import { stagerFor } from "../ledger/staging-notes.ts";
+import type { TaskSpec } from "../ledger/task-spec.ts";
+import { WORK_VERSION } from "../ledger/versions.ts";
+import type { TaskRef } from "../ledger/wave.ts";
+import { stagesOf } from "../planner/stages.ts";
+import { isDiskFull } from "../store/file/errors.ts";
+import type { Attempt } from "./attempt.ts";
+import { deadlineAt } from "./deadline.ts";
+import { BadRecords } from "./job/bad-records.ts";
+import { JobRunner } from "./job/job-runner.ts";
+import { runMap } from "./map-task.ts";
+import type { Pieces } from "./pieces.ts";
+import { STORED_PIECES } from "./pieces.ts";
+import { runReduce } from "./reduce-task.ts";
+import { runSample } from "./sample-task.ts";
+import { runScan } from "./scan-task.ts";
+
+/**
+ * Makes one attempt at a task, and commits it unless another attempt has. A `RunError` is recorded for the
+ * coordinator and must not be retried; any other error may pass, and the driver tries again.
+ */
+export async function runTask(host: Host, ref: TaskRef, pieces: Pieces = STORED_PIECES): Promise<void> {
+  const ledger = ledgerOfTask(host.store, ref);
+  if (await ledger.commit(ref.task).get()) return;
+  try {
+    const tempDir = mkdtempSync(join(host.tempDir, "task-"));
+    await attemptTask({ ...host, tempDir }, ledger, ref, pieces).finally(() => rmSync(tempDir, { recursive: true }));
+  } catch (thrown) {
+    // A late attempt finds its input removed. That is no failure.
+    if (await ledger.commit(ref.task).get()) return;
+    const error = isDiskFull(thrown) ? diskFull(host, thrown) : thrown;
+    if (error instanceof RunError) await recordTaskFailure(host.store, ref, failureOf(error));
+    throw error;
+  }
+}
+
+async function attemptTask(host: Host, ledger: RunLedger, ref: TaskRef, pieces: Pieces): Promise<void> {
+  const meter = startMeter(host);
+  const startedAt = Date.now();
+  const attemptId = newAttemptId();
+  const [plan, spec] = await Promise.all([
+    ledger.plan.need(),
+    readLine<TaskSpec>(host.store, ref.spec),
+    ledger.markAttempt(ref.task, attemptId),
+  ]);
+  // The stack was upgraded while an earlier version's wave was going. The coordinator will plan the run again.
+  if (plan.workVersion !== WORK_VERSION) return;
+  const { id } = spec;
+  const loaded = await plannedJob(host, plan);
+  const toUndo: { abort(): Promise<void> }[] = [];
+  const undo = (): Promise<unknown> => Promise.all(toUndo.map((piece) => piece.abort()));
+  const attempt: Attempt = {
+    id,
+    dataName: dataName(id, attemptId),
+    ledger,
+    plan,
+    job: stagesOf(loaded.job)[id.stage] as Job,
+    tempDir: host.tempDir,
+    counters: newCounters(),
+    oddities: noOddities(),
+    deadline: deadlineAt(host.deadline),
+    stage: stagerFor(host.store, ledger, id.stage, dataName(id, attemptId)),
+    undoWith(piece) {
+      toUndo.push(piece);
+      return piece;
+    },
+  };
+
+  const work = await doWork(attempt, loaded, pieces, spec).catch(async (error: unknown) => {
+    await undo();
+    throw error;
+  });
+  // From here on a failure undoes nothing: the commit may have been written though its reply was lost.
+  const { counters, oddities } = attempt;
+  const report = { id, attempt: attemptId, startedAt, endedAt: Date.now(), counters, oddities, usage: meter() };
+  const winner = await ledger.commit(ref.task).claim({ ...work, ...report });
+  if (winner.attempt !== attemptId) await undo();
+}
+
+type WorkDone = TaskResult & Pick<AttemptReport, "userCounters" | "firstBadRecord">;
+
+async function doWork(attempt: Attempt, { trace }: LoadedJob, pieces: Pieces, spec: TaskSpec): Promise<WorkDone> {
+  const { id, job, plan, counters, oddities } = attempt;
+  const badRecords = attempt.undoWith(new BadRecords(attempt.stage, plan, id));
+  const readSideInputs = (): Promise<unknown> => pieces.sideInputs(attempt);
+  const runner = new JobRunner({ job, params: plan.request.params ?? {}, badRecords, readSideInputs, trace });
+  try {
+    const result = await runPhase(attempt, runner, pieces, spec);
+    const parts = writtenBy(result).files ?? [];
+    const files = [...parts, ...(await badRecords.finish())];
+    if (!(await runner.calls.finish())) oddities.unfinishedWork++;
+    counters.outputBytes = parts.reduce((total, part) => total + part.bytes, 0);
+    counters.badRecords = badRecords.count;
+    const userCounters = Object.fromEntries(runner.context.userCounters);
+    return { ...result, ...(files.length > 0 && { files }), userCounters, firstBadRecord: badRecords.first };
+  } finally {
+    runner.calls.close();
+  }
+}
+
+function runPhase(attempt: Attempt, runner: JobRunner, pieces: Pieces, spec: TaskSpec): Promise<TaskResult> {
+  switch (spec.phase) {
+    case "scan":
+      return runScan(attempt, spec);
+    case "sample":
+      return runSample(attempt, runner, pieces, spec);
+    case "map":
+      return runMap(attempt, runner, pieces, spec);
+    case "reduce":
+      return runReduce(attempt, runner, pieces, spec);
+  }
+}
+
+function diskFull(host: Host, cause: unknown): RunError {
+  const remedy = "Give it more room, or need less: a smaller splitSize, more reducers, a combiner or compressShuffle.";
+  return new RunError(`The disk that holds ${host.tempDir} is full. ${remedy}`, {}, cause);
+}

@@ -1,0 +1,51 @@
+import type { Emit } from "../../api/job.ts";
+import type { Key } from "../../api/key.ts";
+import type { Written } from "../../formats/writer.ts";
+import type { Counters, Oddities } from "../../ledger/counters.ts";
+import type { PairSink, RecordSink } from "./sink.ts";
+
+export type PairToRecord = (key: unknown, value: unknown) => unknown;
+
+/** Gives the record that a pair becomes when the job has no `reduce`. In text, a missing last field shifts no column. */
+export function pairToRecord(oddities: Oddities, writesText: boolean): PairToRecord {
+  return (key, value) => {
+    if (value === null || value === undefined) {
+      if (!writesText) oddities.nullValues++;
+      return key;
+    }
+    if (key !== null) return [key, value];
+    oddities.nullKeys++;
+    return value;
+  };
+}
+
+/** The sink of a map-only job: each pair becomes an output record. */
+export class PairRecords implements PairSink<Written> {
+  readonly emit: Emit<Key, unknown>;
+  private readonly records: RecordSink;
+
+  constructor(records: RecordSink, toRecord: PairToRecord, counters: Counters) {
+    this.records = records;
+    this.emit = (key, value): void => {
+      records.write(toRecord(key, value));
+      counters.mapOutputRecords++;
+      counters.outputRecords++;
+    };
+  }
+
+  get full(): boolean {
+    return this.records.full;
+  }
+
+  flush(): Promise<void> {
+    return this.records.flush();
+  }
+
+  finish(): Promise<Written> {
+    return this.records.finish();
+  }
+
+  abort(): Promise<void> {
+    return this.records.abort();
+  }
+}

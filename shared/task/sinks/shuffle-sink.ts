@@ -1,0 +1,93 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import pMap from "p-map";
+import type { Emit } from "../../api/job.ts";
+import type { Key } from "../../api/key.ts";
+import type { Segments } from "../../ledger/commit.ts";
+import type { Shuffle } from "../../shuffle/shuffle.ts";
+import { MapOutput } from "../../shuffle/write/map-output.ts";
+import type { Writer } from "../../store/store.ts";
+import type { PairSink } from "./sink.ts";
+
+/** Shuffle objects that may be on their way to the store at once. */
+const UPLOADS = 8;
+
+export interface ShuffleObjects {
+  /** How many neighbouring partitions share one object. */
+  readonly groupSize: number;
+  /** Opens the object that begins with a partition. */
+  create(firstPartition: number, expectedBytes: number): Writer<void>;
+}
+
+/** Sorts a map's pairs, and writes an object for each group of partitions that has any. */
+export class ShuffleSink implements PairSink<{ segments: Segments }> {
+  readonly emit: Emit<Key, unknown>;
+  readonly full = false;
+  private readonly output: MapOutput;
+  private readonly objects: ShuffleObjects;
+  private readonly sizes: number[];
+  private readonly unfinished = new Set<Writer<void>>();
+  /** The last merges call the combiner, and what that throws is the job's failure. */
+  private readonly blameJob: (error: unknown) => unknown;
+
+  constructor(shuffle: Shuffle, objects: ShuffleObjects, blameJob: ShuffleSink["blameJob"]) {
+    this.output = new MapOutput(shuffle);
+    this.emit = this.output.emit;
+    this.objects = objects;
+    this.sizes = Array(shuffle.reducers).fill(0);
+    this.blameJob = blameJob;
+  }
+
+  async flush(): Promise<void> {}
+
+  async finish(): Promise<{ segments: Segments }> {
+    const finishObject = (writer: Writer<void>): Promise<unknown> =>
+      writer.finish().then(() => this.unfinished.delete(writer));
+    await pMap(this.writtenObjects(), finishObject, { concurrency: UPLOADS });
+    this.output.close();
+    return { segments: { sizes: this.sizes, groupSize: this.objects.groupSize } };
+  }
+
+  async abort(): Promise<void> {
+    this.output.close();
+    await Promise.all([...this.unfinished].map((writer) => writer.abort()));
+  }
+
+  /** Segments come out of the merge one after another; only the wait for the store's answer can overlap. */
+  private async *writtenObjects(): AsyncGenerator<Writer<void>> {
+    const { groupSize } = this.objects;
+    const reducers = this.sizes.length;
+    const expectedBytes = (this.finishOutput() * groupSize) / reducers;
+    for (let first = 0; first < reducers; first += groupSize) {
+      let writer: Writer<void> | undefined;
+      for (const chunk of this.chunks(first, Math.min(first + groupSize, reducers))) {
+        writer ??= this.objects.create(first, expectedBytes);
+        this.unfinished.add(writer);
+        await writer.write(chunk);
+        // Lets the uploads of earlier objects move on while the CPU is busy here.
+        await nextTurn();
+      }
+      if (writer) yield writer;
+    }
+  }
+
+  private finishOutput(): number {
+    try {
+      return this.output.finish();
+    } catch (error) {
+      throw this.blameJob(error);
+    }
+  }
+
+  private *chunks(first: number, end: number): Generator<Buffer> {
+    try {
+      for (let partition = first; partition < end; partition++) {
+        for (const chunk of this.output.segment(partition)) {
+          this.sizes[partition]! += chunk.length;
+          yield chunk;
+        }
+      }
+    } catch (error) {
+      throw this.blameJob(error);
+    }
+  }
+}

@@ -1,0 +1,52 @@
+import { prefetched } from "../../formats/prefetch.ts";
+import type { ByteSource, Reader, RecordBatch } from "../../formats/reader.ts";
+import type { Counters } from "../../ledger/counters.ts";
+import type { Split } from "../../ledger/split.ts";
+import type { RecordSource } from "./source.ts";
+import { steppedBy } from "./stepped-by.ts";
+
+export interface FileSourceOptions {
+  readonly store: ByteSource;
+  /** By the name of the input. */
+  readonly readers: ReadonlyMap<string, Reader>;
+  readonly counters: Pick<Counters, "inputBytes" | "emptyRows">;
+}
+
+/** The records of a split of files, whether a user's or an earlier stage's, from the offset `from` in its first piece. */
+export async function* fileSource(
+  { store, readers, counters }: FileSourceOptions,
+  split: Split,
+  from = 0,
+): RecordSource {
+  let index = 0;
+  for (const [piece, bytes] of prefetched(store, split)) {
+    const reader = readers.get(piece.input) as Reader;
+    const place = { input: piece.input, file: piece.path, unit: reader.unit, piece: index, base: piece.base };
+    // It counts only once the piece has ended, since the next task reads a piece that is handed over from its start.
+    const tally = { emptyRows: 0 };
+    let skipping = index === 0 && from > 0;
+    for await (const batch of reader.read(bytes, piece, tally)) {
+      const records = skipping ? skipTo(batch, from) : batch;
+      if (!records) continue;
+      skipping = false;
+      yield { ...place, records };
+    }
+    counters.emptyRows += tally.emptyRows;
+    counters.inputBytes += piece.end - piece.start;
+    index++;
+  }
+}
+
+/** The records of a batch from an offset on, if it has any. */
+function skipTo(batch: RecordBatch, offset: number): RecordBatch | undefined {
+  while (batch.next()) {
+    if (batch.offset < offset) continue;
+    let isFirst = true;
+    return steppedBy(batch, () => {
+      const found = isFirst || batch.next();
+      isFirst = false;
+      return found;
+    });
+  }
+  return undefined;
+}

@@ -1,0 +1,21 @@
+import type { Reader, RecordBatch } from "../../formats/reader.ts";
+
+/** Records that come from one place. */
+export interface Batch {
+  readonly records: RecordBatch;
+  /** The named input that they belong to; empty if the job has one input. */
+  readonly input: string;
+  /** For `ctx.file` and for messages. */
+  readonly file: string;
+  /** What their offsets count. */
+  readonly unit: Unit;
+  /** The number of their piece in the split. With a record's offset, it is a position to resume from. */
+  readonly piece: number;
+  /** Added to an offset, it gives a record a position in the whole input that no split size changes. */
+  readonly base: number;
+}
+
+export type Unit = Reader["unit"] | "record";
+
+/** Where a map's records come from. The caller may stop at any record. */
+export type RecordSource = AsyncIterable<Batch>;

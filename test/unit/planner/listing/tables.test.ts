@@ -1,0 +1,183 @@
+import { cpSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { resolve } from "node:path";
+import { parquetWriteBuffer } from "hyparquet-writer";
+import { describe, expect, test } from "vitest";
+import { parquet } from "../../../../shared/api/formats.ts";
+import { RunError } from "../../../../shared/base/errors.ts";
+import { bindInputs } from "../../../../shared/planner/listing/bind-inputs.ts";
+import { FileStore } from "../../../../shared/store/file/file-store.ts";
+import { MemoryStore } from "../../../../shared/store/memory-store.ts";
+import { folderWith } from "../../../support/folder.ts";
+import { records } from "../../formats/pieces.ts";
+
+const FIXTURES = resolve("test/fixtures/delta");
+const disk = new FileStore();
+
+async function inBucket(files) {
+  const store = new MemoryStore();
+  for (const [name, content] of Object.entries(files)) await store.put(`s3://b/${name}`, Buffer.from(content));
+  return { store, root: "s3://b" };
+}
+const onDisk = async (files) => ({ store: disk, root: folderWith(files) });
+
+const fixtures = Object.fromEntries(
+  readdirSync(FIXTURES, { recursive: true })
+    .filter((name) => statSync(`${FIXTURES}/${name}`).isFile())
+    .map((name) => [`lake/${name}`, readFileSync(`${FIXTURES}/${name}`)]),
+);
+
+async function sum(store, inputs) {
+  let total = 0;
+  for (const { path } of await bindInputs(store, inputs, [""])) {
+    for (const { n } of await records(parquet({ columns: { n: Number } }), await store.get(path))) total += n;
+  }
+  return total;
+}
+
+const version = (number) => `t/_delta_log/${String(number).padStart(20, "0")}`;
+const lines = (...actions) => actions.map((action) => JSON.stringify(action)).join("\n");
+const START = [{ protocol: { minReaderVersion: 1 } }, { metaData: { schemaString: "{}", configuration: {} } }];
+const add = (path, more) => ({ add: { path, ...more } });
+const features = (...readerFeatures) => ({ protocol: { minReaderVersion: 3, readerFeatures } });
+const delta = (...commits) => ({
+  "t/a.parquet": "x",
+  "t/b.parquet": "x",
+  ...Object.fromEntries([START, ...commits].map((actions, at) => [`${version(at)}.json`, lines(...actions)])),
+});
+
+/** A checkpoint whose rows each have one action, of string and number fields. */
+function checkpoint(...actions) {
+  const fields = { add: "path", protocol: "minReaderVersion", metaData: "schemaString" };
+  const schema = [{ name: "root", num_children: 3 }];
+  for (const [name, field] of Object.entries(fields)) {
+    const type = name === "protocol" ? { type: "INT32" } : { type: "BYTE_ARRAY", converted_type: "UTF8" };
+    schema.push(
+      { name, num_children: 1, repetition_type: "OPTIONAL" },
+      { name: field, repetition_type: "OPTIONAL", ...type },
+    );
+  }
+  const columnData = Object.keys(fields).map((name) => ({ name, data: actions.map((action) => action[name] ?? null) }));
+  return Buffer.from(parquetWriteBuffer({ schema, columnData }));
+}
+
+describe.each([onDisk, inBucket])("$name", (place) => {
+  const names = async (files, given = "t") => {
+    const { store, root } = await place(files);
+    return (await bindInputs(store, [`${root}/${given}`], [""])).map(({ path }) => path.slice(root.length + 3));
+  };
+
+  test.each([
+    ["overwritten", 10],
+    ["overwritten/part-*", 10],
+    ["checkpointed", 1030],
+    ["checkpointed/**/*.parquet", 1030],
+    ["checkpointed/city=New%20York", 1010],
+    ["checkpointed/city=a*/*.parquet", 20],
+    ["*ed/*/*.parquet", 1030],
+    ["{checkpointed,overwritten}", 1040],
+    ["o*/*.parquet", 10],
+  ])("the Delta tables at %s hold %i", async (given, total) => {
+    const { store, root } = await place(fixtures);
+    expect(await sum(store, [`${root}/lake/${given}`])).toBe(total);
+  });
+
+  test("a table below the folder is read by its log, and files beside it as they are", async () => {
+    const files = { ...delta([add("b.parquet")]), "u/c": "x" };
+    const nested = Object.fromEntries(Object.entries(files).map(([name, content]) => [`t/${name}`, content]));
+    expect(await names(nested)).toEqual(["t/b.parquet", "u/c"]);
+  });
+
+  test("a shell's expansion of a glob is refused if it has a dead file, which may still be read alone", async () => {
+    const { store, root } = await place(fixtures);
+    const paths = Object.keys(fixtures).flatMap((name) => (name.includes("overwritten/part") ? `${root}/${name}` : []));
+    await expect(sum(store, paths)).rejects.toThrow("not part of the present version of the Delta table");
+    expect(await sum(store, [paths.sort()[0]])).toBe(3);
+  });
+
+  test("column mapping is found in a checkpoint", async () => {
+    await expect(names(fixtures, "lake/column-mapping")).rejects.toThrow("column mapping");
+  });
+
+  test.each([
+    ["features that are on but unused", delta([features("deletionVectors", "timestampNtz"), add("b.parquet")])],
+    ["a file added and removed at once", delta([add("b.parquet"), { remove: { path: "b.parquet" } }])],
+    [
+      "a checkpoint in parts, and a later one that is incomplete",
+      {
+        ...delta([add("a.parquet")], []),
+        [`${version(1)}.checkpoint.0000000001.0000000002.parquet`]: checkpoint(...START),
+        [`${version(1)}.checkpoint.0000000002.0000000002.parquet`]: checkpoint(add("b.parquet")),
+        [`${version(2)}.checkpoint.0000000001.0000000002.parquet`]: checkpoint(...START),
+        [`${version(2)}.json`]: lines({ commitInfo: {} }),
+      },
+    ],
+    [
+      "a checkpoint with a sidecar",
+      {
+        ...delta([add("a.parquet")]),
+        [`${version(1)}.checkpoint.1a.json`]: lines(START[1], features("v2Checkpoint"), {
+          sidecar: { path: "s.parquet" },
+        }),
+        "t/_delta_log/_sidecars/s.parquet": checkpoint(add("b.parquet")),
+      },
+    ],
+    ["Iceberg metadata beside its own", { ...delta([add("b.parquet")]), "t/metadata/v1.metadata.json": "{}" }],
+  ])("Delta with %s", async (_, files) => {
+    expect(await names(files)).toEqual(["b.parquet"]);
+  });
+
+  test.each([
+    ["deletion vectors", delta([add("a.parquet", { deletionVector: { storageType: "u" } })])],
+    ["the reader feature catalogManaged", delta([features("catalogManaged")])],
+    ["reader version 4", delta([{ protocol: { minReaderVersion: 4 } }])],
+    ["files outside its folder", delta([add("s3://other/a.parquet")])],
+    ["lists c.parquet, which is not there", delta([add("a.parquet"), add("c.parquet")])],
+    ["lacks the file 00000000000000000001.json", { ...delta(), [`${version(2)}.json`]: lines(add("a.parquet")) }],
+    ["its log is damaged", { ...delta(), [`${version(1)}.json`]: '{"add":' }],
+    ["an Iceberg table", { "t/data/a.parquet": "x", "t/metadata/00001-9a.metadata.json": "{}" }],
+    ["a Hudi table", { "t/data/a.parquet": "x", "t/.hoodie/hoodie.properties": "x" }],
+    ["a Paimon table", { "t/bucket-0/a.parquet": "x", "t/snapshot/snapshot-1": "{}" }],
+    ["a Hive ACID table", { "t/delta_0000001_0000001_0000/000000_0.parquet": "x" }],
+  ])("refused by name: %s", async (message, files) => {
+    for (const given of ["t", "", "*/**/*.parquet"]) await expect(names(files, given)).rejects.toThrow(message);
+  });
+
+  test("a folder inside an Iceberg table is refused, and folders that only have like names are read", async () => {
+    await expect(names({ "t/data/a.parquet": "x", "t/metadata/v1.metadata.json": "{}" }, "t/data")).rejects.toThrow(
+      "Iceberg",
+    );
+    const plain = ["delta_20260101_20260102/a.parquet", "metadata/a.json", "snapshot/a.parquet"];
+    expect(await names(Object.fromEntries(plain.map((name) => [`t/${name}`, "x"])))).toEqual(plain);
+  });
+
+  test("Spark streaming's log leaves out the files of failed batches, wherever the folder was written", async () => {
+    const batch = (...files) =>
+      `v1\n${lines(...files.map((file) => ({ path: `file:///old/t/${file}`, action: "add" })))}`;
+    const files = {
+      ...Object.fromEntries(["d=a b/1", "d=c/2", "d=c/failed"].map((name) => [`t/${name}.parquet`, "x"])),
+      "t/_spark_metadata/9.compact": batch("d=a%20b/1.parquet"),
+      "t/_spark_metadata/10": batch("d=c/2.parquet"),
+    };
+    expect(await names(files)).toEqual(["d=a b/1.parquet", "d=c/2.parquet"]);
+    expect(await names(files, "t/d=c")).toEqual(["d=c/2.parquet"]);
+  });
+});
+
+test("links to a table and into one lead to its live files, once", async () => {
+  const root = folderWith({ "in/_keep": "" });
+  cpSync(`${FIXTURES}/checkpointed`, `${root}/t`, { recursive: true });
+  symlinkSync("../t/city=New%20York", `${root}/in/part`);
+  expect(await sum(disk, [`${root}/in`])).toBe(1010);
+  for (const name of ["a", "b"]) symlinkSync("../t", `${root}/in/${name}`);
+  expect(await sum(disk, [`${root}/in`])).toBe(1030);
+});
+
+test("Parquet files are read where the folders above them may not be listed", async () => {
+  const { store } = await inBucket({ "in/a.parquet": "x" });
+  const list = store.list.bind(store);
+  store.list = async function* (folder) {
+    if (!folder.startsWith("s3://b/in")) throw new RunError("access denied");
+    yield* list(folder);
+  };
+  expect(await bindInputs(store, ["s3://b/in"], [""])).toHaveLength(1);
+});
