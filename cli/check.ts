@@ -6,11 +6,15 @@ import { AnyStore } from "../shared/store/any-store.ts";
 import { check } from "../shared/testing/check/check.ts";
 import { sampleOf } from "../shared/testing/check/input-sample.ts";
 import type { Verdict } from "../shared/testing/check/verdict.ts";
-import type { CheckFlags } from "./commands/check.ts";
 import { count } from "./figures.ts";
-import { paramsAndSettings } from "./run-options.ts";
+import { paramsAndSettings, type RunFlags } from "./run-options.ts";
 import { print, printable, printableLines, printJson } from "./terminal.ts";
 import { withJob } from "./with-job.ts";
+
+export interface CheckFlags extends RunFlags {
+  readonly sample: number;
+  readonly json?: boolean;
+}
 
 const MOST_RECORDS = 1_000_000;
 

@@ -14,11 +14,16 @@ import { splitBytes, totalSize } from "../shared/planner/splits.ts";
 import { AnyStore } from "../shared/store/any-store.ts";
 import { isLocalFile } from "../shared/store/store.ts";
 import { billRows } from "./bill.ts";
-import type { PlanFlags } from "./commands/plan.ts";
 import { count, dollars, duration, percent, size } from "./figures.ts";
-import { paramsAndSettings } from "./run-options.ts";
+import { paramsAndSettings, type RunFlags } from "./run-options.ts";
 import { print, printable, printJson, table } from "./terminal.ts";
 import { withJob } from "./with-job.ts";
+
+export interface PlanFlags extends RunFlags {
+  readonly output?: string;
+  readonly workers?: number;
+  readonly json?: boolean;
+}
 
 interface Files {
   readonly files: number;

@@ -1,10 +1,6 @@
 import { Command } from "commander";
-import { parseNumber, type RunFlags, withRunOptions } from "../run-options.ts";
-
-export interface CheckFlags extends RunFlags {
-  readonly sample: number;
-  readonly json?: boolean;
-}
+import type { CheckFlags } from "../check.ts";
+import { parseNumber, withRunOptions } from "../run-options.ts";
 
 /** The check itself varies the splits and the combiner, and the other settings cannot change a result. */
 const RUN_OPTIONS = ["param", "reducers", "max-bad-records"];

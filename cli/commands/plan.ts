@@ -1,11 +1,6 @@
 import { Command } from "commander";
-import { parseNumber, type RunFlags, withRunOptions } from "../run-options.ts";
-
-export interface PlanFlags extends RunFlags {
-  readonly output?: string;
-  readonly workers?: number;
-  readonly json?: boolean;
-}
+import type { PlanFlags } from "../plan.ts";
+import { parseNumber, withRunOptions } from "../run-options.ts";
 
 /** It takes every flag of `run`, so that one word turns a run into its plan. */
 export function planCommand(): Command {

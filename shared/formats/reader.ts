@@ -12,6 +12,11 @@ export interface Piece {
   readonly end: number;
   /** What scanning the earlier pieces found to hold where this one starts. Absent means 0. */
   readonly state?: number;
+  /**
+   * The offset of the first record that is wanted, if an earlier task has mapped those before it. A reader should get
+   * there without parsing them. The caller passes over any that it gives all the same.
+   */
+  readonly from?: number;
 }
 
 export type ByteSource = Pick<Store, "read">;

@@ -26,7 +26,7 @@ export async function runReduce(
       ? new ReduceFunction(runner, counters)
       : new PairCopier(runner, counters, pairToRecordOf(attempt));
     const sink = attempt.undoWith(await pieces.sink(attempt));
-    await operator.run(source, sink);
+    await operator.run([source], sink);
     return { phase: "reduce", hotKeys: source.hotKeys(), ...(await sink.finish()) };
   } finally {
     source.close();

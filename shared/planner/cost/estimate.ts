@@ -65,7 +65,7 @@ const TASK_RECORDS = { reads: 4, writes: 2 };
 /** The Map's iteration and the child's one state, as a run's summary counts them. */
 const TASK_TRANSITIONS = 2;
 /** A turn of the coordinator beside reading the commits, with the Map state's own requests. */
-const TURN = { reads: 6, writes: 7, transitions: 3, seconds: 2 };
+const TURN = { reads: 9, writes: 8, transitions: 3, seconds: 2 };
 const READS_AT_ONCE = 16;
 const KEYS_PER_PAGE = 1000;
 

@@ -1,8 +1,7 @@
 import type { SplitPosition } from "../../ledger/commit.ts";
-import type { ReduceInput } from "../../shuffle/read/reduce-input.ts";
 import type { Deadline } from "../deadline.ts";
 import type { PairSink, RecordSink } from "../sinks/sink.ts";
-import type { RecordSource } from "../sources/source.ts";
+import type { PartitionSource, RecordSource } from "../sources/source.ts";
 
 /** The user's code in a map task. */
 export interface MapOperator {
@@ -10,7 +9,7 @@ export interface MapOperator {
   run(source: RecordSource, sink: PairSink, deadline?: Deadline): Promise<SplitPosition | undefined>;
 }
 
-/** The user's code in a reduce task. Its source is the merged segments of a partition. */
+/** The user's code in a reduce task. Its source is a partition's merged segments, one range of keys after another. */
 export interface ReduceOperator {
-  run(source: ReduceInput, sink: RecordSink): Promise<void>;
+  run(source: PartitionSource, sink: RecordSink): Promise<void>;
 }

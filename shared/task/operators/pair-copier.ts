@@ -4,6 +4,7 @@ import type { ReduceInput } from "../../shuffle/read/reduce-input.ts";
 import type { JobRunner } from "../job/job-runner.ts";
 import type { PairToRecord } from "../sinks/pair-records.ts";
 import type { RecordSink } from "../sinks/sink.ts";
+import type { PartitionSource } from "../sources/source.ts";
 import type { ReduceOperator } from "./operator.ts";
 import { writeInSteps } from "./write-in-steps.ts";
 
@@ -19,10 +20,15 @@ export class PairCopier implements ReduceOperator {
     this.toRecord = toRecord;
   }
 
-  run(source: ReduceInput, sink: RecordSink): Promise<void> {
+  async run(source: PartitionSource, sink: RecordSink): Promise<void> {
     const { runner } = this;
-    const asLines = sink.writeLines && (runner.job.output?.kind ?? "text") === "text" && source.copiesLines;
-    return writeInSteps(runner, sink, () => (asLines ? this.copySomeLines(source, sink) : this.copySome(source, sink)));
+    const writesLines = sink.writeLines !== undefined && (runner.job.output?.kind ?? "text") === "text";
+    for await (const window of source) {
+      const asLines = writesLines && window.copiesLines;
+      await writeInSteps(runner, sink, () =>
+        asLines ? this.copySomeLines(window, sink) : this.copySome(window, sink),
+      );
+    }
   }
 
   private copySome(source: ReduceInput, sink: RecordSink): boolean {

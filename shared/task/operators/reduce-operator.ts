@@ -5,6 +5,7 @@ import type { Counters } from "../../ledger/counters.ts";
 import type { ReduceInput } from "../../shuffle/read/reduce-input.ts";
 import type { JobRunner } from "../job/job-runner.ts";
 import type { RecordSink } from "../sinks/sink.ts";
+import type { PartitionSource } from "../sources/source.ts";
 import type { ReduceOperator } from "./operator.ts";
 import { writeInSteps } from "./write-in-steps.ts";
 
@@ -20,9 +21,9 @@ export class ReduceFunction implements ReduceOperator {
     this.counters = counters;
   }
 
-  async run(source: ReduceInput, sink: RecordSink): Promise<void> {
+  async run(source: PartitionSource, sink: RecordSink): Promise<void> {
     await this.runner.setUp();
-    await writeInSteps(this.runner, sink, () => this.reduceSome(source, sink));
+    for await (const window of source) await writeInSteps(this.runner, sink, () => this.reduceSome(window, sink));
   }
 
   /** The hot loop. It goes on until the input ends (false) or there is something to wait for (true). */

@@ -22,16 +22,20 @@ export async function* fileSource(
   for (const [piece, bytes] of prefetched(store, split)) {
     const reader = readers.get(piece.input) as Reader;
     const place = { input: piece.input, file: piece.path, unit: reader.unit, piece: index, base: piece.base };
-    // It counts only once the piece has ended, since the next task reads a piece that is handed over from its start.
     const tally = { emptyRows: 0 };
     let skipping = index === 0 && from > 0;
-    for await (const batch of reader.read(bytes, piece, tally)) {
-      const records = skipping ? skipTo(batch, from) : batch;
-      if (!records) continue;
-      skipping = false;
-      yield { ...place, records };
+    try {
+      for await (const batch of reader.read(bytes, skipping ? { ...piece, from } : piece, tally)) {
+        const records = skipping ? skipTo(batch, from) : batch;
+        // The task before this one has counted what lay before its last record.
+        if (skipping) tally.emptyRows = 0;
+        if (!records) continue;
+        skipping = false;
+        yield { ...place, records };
+      }
+    } finally {
+      counters.emptyRows += tally.emptyRows;
     }
-    counters.emptyRows += tally.emptyRows;
     counters.inputBytes += piece.end - piece.start;
     index++;
   }

@@ -1,4 +1,5 @@
 import type { Reader, RecordBatch } from "../../formats/reader.ts";
+import type { ReduceInput } from "../../shuffle/read/reduce-input.ts";
 
 /** Records that come from one place. */
 export interface Batch {
@@ -19,3 +20,6 @@ export type Unit = Reader["unit"] | "record";
 
 /** Where a map's records come from. The caller may stop at any record. */
 export type RecordSource = AsyncIterable<Batch>;
+
+/** Where a reducer's groups come from. Each window holds whole groups, and must be read before the next is asked for. */
+export type PartitionSource = AsyncIterable<ReduceInput> | Iterable<ReduceInput>;

@@ -27,7 +27,7 @@ async function runWith(statusOf: (suffix: string) => string | undefined) {
   const executions = new Executions({ send } as unknown as SFNClient, "arn:aws:states:r:1:stateMachine:m");
   const stack = { workBucket: "work", store: new MemoryStore(), executions } as unknown as Stack;
   await ledgerOf(stack, id).submit({ job: "job", inputs: ["s3://in/a"], output: "s3://out/a" });
-  return { id, calls, records: ledgerOf(stack, id), deployment: new Deployment(stack) };
+  return { id, calls, ledger: ledgerOf(stack, id), deployment: new Deployment(stack) };
 }
 
 test("waiting asks Step Functions at most once a second, and later once in five, only to describe", async () => {

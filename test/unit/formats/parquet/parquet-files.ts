@@ -15,5 +15,5 @@ export async function written(select: string, options = ""): Promise<Buffer> {
 }
 
 export function fixture(name: string): Promise<Buffer> {
-  return readFile(new URL(`../../fixtures/parquet/${name}.parquet`, import.meta.url));
+  return readFile(new URL(`../../../fixtures/parquet/${name}.parquet`, import.meta.url));
 }
