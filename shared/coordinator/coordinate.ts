@@ -11,7 +11,8 @@ import type { Usage } from "../ledger/usage.ts";
 import { NO_USAGE, totalUsage } from "../ledger/usage.ts";
 import { WORK_VERSION } from "../ledger/versions.ts";
 import type { TaskRef, Wave } from "../ledger/wave.ts";
-import { decideOutcome, publish } from "./output/publish.ts";
+import { decideOutcome } from "./decide-outcome.ts";
+import { publish } from "./output/publish.ts";
 import { type Work, workLeft } from "./work-left.ts";
 import { writePlan } from "./write-plan.ts";
 

@@ -2,45 +2,13 @@ import pMap from "p-map";
 import { RunError } from "../../base/errors.ts";
 import type { Written } from "../../formats/writer.ts";
 import type { Host } from "../../host/host.ts";
-import type { Commit } from "../../ledger/commit.ts";
-import { writtenBy } from "../../ledger/commit.ts";
-import { dataName } from "../../ledger/names.ts";
 import type { Outcome } from "../../ledger/outcome.ts";
 import { FAILED, ownerOf, SUCCESS, SUMMARY, summaryRecord } from "../../ledger/output-files.ts";
-import type { Plan } from "../../ledger/plan.ts";
 import { RunLedger } from "../../ledger/run-ledger.ts";
 import { discardStaged } from "../../ledger/staging-notes.ts";
-import type { Usage } from "../../ledger/usage.ts";
 import type { Store } from "../../store/store.ts";
 import { FAN_OUT } from "../../store/store.ts";
-import { summarize } from "../summarize.ts";
-import { inspectOutput, lostToAnotherRun } from "./inspect-output.ts";
-
-export async function decideOutcome(
-  host: Host,
-  ledger: RunLedger,
-  plan: Plan,
-  commits: ReadonlyMap<string, Commit>,
-  coordinator: Usage,
-): Promise<void> {
-  const replaced = await inspectOutput(ledger, plan.request, [], host.hasEnded);
-  if (replaced && replaced.run !== plan.replaces) throw lostToAnotherRun(plan.request.output);
-  await ledger.outcome.claim({
-    summary: {
-      ...(await summarize(ledger, plan, commits, host.memoryMb ? coordinator : undefined)),
-      driver: host.driver,
-    },
-    staged: [...commits.values()]
-      .flatMap((commit) => writtenBy(commit).files ?? [])
-      .map(({ name, ticket }) => ({ name, ticket })),
-    replaced,
-    keepShuffle: plan.request.settings?.keepShuffle ?? false,
-    work: ledger.work,
-    winners: [...commits.values()].flatMap((commit) =>
-      writtenBy(commit).files?.length ? dataName(commit.id, commit.attempt) : [],
-    ),
-  });
-}
+import { lostToAnotherRun } from "./inspect-output.ts";
 
 /** Every step can be repeated, so a crash at any point is mended by calling it again. */
 export async function publish(host: Host, ledger: RunLedger, outcome: Outcome): Promise<void> {

@@ -106,7 +106,8 @@ function shufflePhases(
 ): PhaseLoad[] {
   // A task gives a quarter of its memory to an upload.
   const memoryBytes = (assumed.memoryMb * MB) / 4;
-  const partWrites = (bytes: number): number => uploadRequests(bytes, { expectedBytes: undefined, memoryBytes }, true);
+  const partWrites = (bytes: number): number =>
+    1 + uploadRequests(bytes, { expectedBytes: undefined, memoryBytes }, true);
   const objects = Math.ceil(reducers / shuffleGroupSize(shares.length, reducers));
   const objectWrites = (bytes: number): number => uploadRequests(bytes, { expectedBytes: bytes, memoryBytes }, false);
   const maps = shares.map((share): Load => {
