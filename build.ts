@@ -57,5 +57,5 @@ await build({
   entryPoints: { cli: "cli/main.ts", worker: "shared/drivers/local/worker.ts" },
   outdir: "dist",
   define: { "import.meta.url": "__filename" },
-  external: ["@aws-sdk/*", "esbuild", "hyparquet", "hyparquet-compressors", "log-update", "picomatch"],
+  external: ["@aws-sdk/*", "@smithy/*", "esbuild", "hyparquet", "hyparquet-compressors", "log-update", "picomatch"],
 });

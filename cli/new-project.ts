@@ -7,7 +7,7 @@ import manifest from "../package.json" with { type: "json" };
 import { UsageError } from "../shared/base/errors.ts";
 import { PACKAGE_ROOT } from "../shared/drivers/bundler/package-root.ts";
 
-/** The project takes the versions that Fanfold itself is tested with. */
+/** The project takes the very versions that Fanfold is tested with, since later ones may need a later Node. */
 const TOOLS = ["@types/node", "aws-cdk", "aws-cdk-lib", "constructs", "tsx", "typescript", "vitest"] as const;
 
 /** Fills a folder from `template/`, and gives the name of the project's stack. */
@@ -40,7 +40,7 @@ export async function createProject(given: string): Promise<string> {
     type: "module",
     scripts: { start: "fanfold run jobs/wordcount.ts samples -o -", test: "tsc && vitest run" },
     dependencies: { fanfold: `file:vendor/${tarball}` },
-    devDependencies: Object.fromEntries(TOOLS.map((name) => [name, manifest.devDependencies[name]])),
+    devDependencies: Object.fromEntries(TOOLS.map((name) => [name, manifest.devDependencies[name].replace("^", "")])),
   });
   return stack;
 }
