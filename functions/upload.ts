@@ -2,7 +2,8 @@ import { createHash } from "node:crypto";
 import { unescape as percentDecode } from "node:querystring";
 import { HeadObjectCommand, type HeadObjectCommandOutput, type S3Client } from "@aws-sdk/client-s3";
 import { runId } from "../shared/ledger/run-id.ts";
-import { unlessMissing } from "../shared/store/s3/errors.ts";
+import { statusOf, unlessMissing } from "../shared/store/s3/errors.ts";
+import { S3Link } from "../shared/store/s3/link.ts";
 
 /** The `detail` of an "Object Created" event, as far as it is used. */
 export interface ObjectCreated {
@@ -32,10 +33,19 @@ export function asksForRun(key: string): boolean {
 export async function findUpload(s3: S3Client, { bucket, object }: ObjectCreated): Promise<Upload | undefined> {
   // AWS does not say how keys are encoded in these events, and sources differ. The ETag picks the right reading.
   const readings = new Set([object.key, percentDecode(object.key), percentDecode(object.key.replaceAll("+", " "))]);
+  const link = new S3Link(s3);
+  let refused: unknown;
+  // Asked for a version that belongs to another key, S3 may answer 400 or 403 rather than 404.
+  const unlessRefused = (error: Error): undefined => {
+    if (![400, 403].includes(statusOf(error.cause ?? error) ?? 0)) throw error;
+    refused ??= error;
+  };
   for (const key of [...readings].filter(asksForRun)) {
-    const head = (VersionId?: string): Promise<HeadObjectCommandOutput | undefined> =>
-      s3.send(new HeadObjectCommand({ Bucket: bucket.name, Key: key, VersionId })).catch(unlessMissing);
-    const uploaded = await head(object["version-id"]);
+    const head = (VersionId?: string): Promise<HeadObjectCommandOutput | undefined> => {
+      const command = new HeadObjectCommand({ Bucket: bucket.name, Key: key, VersionId });
+      return link.send(`s3://${bucket.name}/${key}`, "reads", command).catch(unlessMissing);
+    };
+    const uploaded = await head(object["version-id"]).catch(unlessRefused);
     if (!uploaded || uploaded.ETag?.replaceAll('"', "") !== object.etag.replaceAll('"', "")) continue;
 
     const current = object["version-id"] ? await head() : uploaded;
@@ -48,5 +58,7 @@ export async function findUpload(s3: S3Client, { bucket, object }: ObjectCreated
       replaced: current?.ETag !== uploaded.ETag,
     };
   }
+  // The refusal may have been of the right reading, and then the event must not be lost.
+  if (refused) throw refused;
   return undefined;
 }

@@ -3,6 +3,7 @@ import { announce } from "../follow.ts";
 import { withProgress } from "../progress.ts";
 import { paramsAndSettings, parseNumber, type RunFlags, withRunOptions } from "../run-options.ts";
 import { deploymentOf, type StackFlags, withStackOptions } from "../stack-options.ts";
+import { printable } from "../terminal.ts";
 
 interface Flags extends RunFlags, StackFlags {
   readonly output?: string;
@@ -28,6 +29,7 @@ async function submit(job: string, inputs: string[], flags: Flags): Promise<void
   const { params, settings } = paramsAndSettings(flags);
   const { output, maxConcurrency } = flags;
   const request = { job, inputs, output, params, settings: { ...settings, maxConcurrency } };
-  const id = await withProgress(({ onTransfer }) => deployment.submit(request, { onTransfer }));
+  const onWarning = (warning: string): void => console.error(`Warning: ${printable(warning)}`);
+  const id = await withProgress(({ onTransfer }) => deployment.submit(request, { onTransfer, onWarning }));
   await announce(deployment, id, flags);
 }

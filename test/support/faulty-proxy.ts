@@ -9,6 +9,8 @@ export interface Fault {
   readonly reply?: Reply;
   /** The server does the work, and the connection then drops. */
   readonly loseReply?: true;
+  /** The call is held until this resolves. */
+  readonly until?: Promise<unknown>;
   /** These three are positions in the reply's body. */
   readonly cutAfter?: number;
   readonly stallAfter?: number;
@@ -39,7 +41,8 @@ export async function startFaultyProxy(target: string): Promise<FaultyProxy> {
     const sent = await buffer(request);
     const call = { method, url, range: headers.range };
     proxy.calls.push(call);
-    const { reply: own, loseReply, cutAfter, stallAfter, flipByte } = proxy.choose(call) ?? {};
+    const { reply: own, until, loseReply, cutAfter, stallAfter, flipByte } = proxy.choose(call) ?? {};
+    await until;
     if (own) return response.writeHead(own.status, own.headers).end(own.body);
     const [reply] = (await once(forward(target, { path: url, method, headers }).end(sent), "response")) as [
       IncomingMessage,

@@ -23,6 +23,7 @@ export async function startStackDouble(jobs: string[]) {
   const executions = new Map<string, Execution>();
   const logLines: object[] = [];
   const started: Execution = { status: "RUNNING" };
+  const account = { concurrency: 1000 };
   const outputs = {
     ...{ InputBucket: "input", WorkBucket: "work", OutputBucket: "output" },
     ...{ Jobs: jobs.join(), LogGroups: "logs", StateMachineArn: MACHINE },
@@ -47,6 +48,10 @@ export async function startStackDouble(jobs: string[]) {
       return { status: result.__type ? 400 : 200, headers: {}, body: Buffer.from(JSON.stringify(result)) };
     }
     const { pathname, searchParams } = new URL(request.url!, "http://127.0.0.1");
+    if (pathname.includes("/account-settings")) {
+      const AccountLimit = { UnreservedConcurrentExecutions: account.concurrency };
+      return { status: 200, headers: {}, body: Buffer.from(JSON.stringify({ AccountLimit })) };
+    }
     if (pathname === "/") {
       const all = Object.entries(outputs).map(([OutputKey, OutputValue]) => tags({ OutputKey, OutputValue }));
       const stack = `<Outputs><member>${all.join("</member><member>")}</member></Outputs>`;
@@ -69,7 +74,7 @@ export async function startStackDouble(jobs: string[]) {
   /** A call to S3 without the trip through HTTP. */
   const call = (method: string, name: string, query = "", body: Buffer = Buffer.of(), headers = {}) =>
     model.answer({ method, url: `/${encodeURIComponent(name)}?${query}`, headers } as IncomingMessage, body);
-  return { ...server, environment, model, call, executions, started, logLines };
+  return { ...server, environment, model, call, executions, started, logLines, account };
 }
 
 function nameIn(executionArn: string): string {

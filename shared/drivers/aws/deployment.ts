@@ -6,6 +6,7 @@ import { runId } from "../../ledger/run-id.ts";
 import type { Summary } from "../../ledger/summary.ts";
 import { locate } from "../../store/s3/link.ts";
 import type { RunProgress } from "../progress.ts";
+import { concurrencyWarning } from "./concurrency.ts";
 import type { OnTransfer } from "./copy-files.ts";
 import { type FinishedRun, fetchOutput, readOutput } from "./fetch-output.ts";
 import { describeEarlier } from "./resumed-failures.ts";
@@ -16,6 +17,12 @@ import { uploadInputs } from "./upload-inputs.ts";
 
 /** `job` is the name of a deployed job. `output` is an `s3://` URL, by default `<job>/<run>` in the output bucket. */
 export type Submission = Omit<RunRequest, "output"> & { readonly output?: string };
+
+export interface SubmitOptions {
+  readonly onTransfer?: OnTransfer;
+  /** Hears, before anything is uploaded, of what will not stop the run but may surprise. */
+  readonly onWarning?: (warning: string) => void;
+}
 
 export interface WaitOptions {
   readonly onProgress?: (progress: RunProgress) => void;
@@ -42,7 +49,7 @@ export class Deployment {
   }
 
   /** Uploads the inputs that are local, starts a run, and gives its id. */
-  async submit(submission: Submission, options: { readonly onTransfer?: OnTransfer } = {}): Promise<string> {
+  async submit(submission: Submission, options: SubmitOptions = {}): Promise<string> {
     const { name, jobs, store, executions, inputBucket, workBucket, outputBucket } = this.#stack;
     const id = runId();
     const { output = `s3://${outputBucket}/${submission.job}/${id}` } = submission;
@@ -54,6 +61,10 @@ export class Deployment {
       throw new UsageError(
         `The output ${output} must be a folder in S3, outside the stack's input and work buckets. To have the result here, fetch it afterwards.`,
       );
+    }
+    if (options.onWarning) {
+      const warning = await concurrencyWarning(this.#stack.lambda, request.settings?.maxConcurrency);
+      if (warning) options.onWarning(warning);
     }
     const inputs = await uploadInputs(store, request.inputs, `s3://${inputBucket}/_uploads/${id}`, options.onTransfer);
     const ledger = ledgerOf(this.#stack, id);

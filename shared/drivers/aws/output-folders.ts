@@ -1,4 +1,4 @@
-import { paginateListObjectsV2 } from "@aws-sdk/client-s3";
+import { ListObjectsV2Command } from "@aws-sdk/client-s3";
 import pMap from "p-map";
 import { isRunId } from "../../ledger/run-id.ts";
 import { listedKey } from "../../store/s3/link.ts";
@@ -23,21 +23,22 @@ export async function outputFolders(stack: Stack, prefix: string, from = ""): Pr
 }
 
 async function subfolders({ s3, outputBucket }: Stack, folder: string, prefix = "", from = ""): Promise<string[]> {
-  const pages = paginateListObjectsV2(
-    { client: s3 },
-    {
-      Bucket: outputBucket,
-      Prefix: folder + prefix,
-      StartAfter: from ? folder + from : undefined,
-      Delimiter: "/",
-      EncodingType: "url",
-    },
-  );
+  const listing = {
+    Bucket: outputBucket,
+    Prefix: folder + prefix,
+    StartAfter: from ? folder + from : undefined,
+    Delimiter: "/",
+    EncodingType: "url",
+  } as const;
   const names: string[] = [];
-  for await (const page of pages) {
+  let ContinuationToken: string | undefined;
+  do {
+    const command = new ListObjectsV2Command({ ...listing, ContinuationToken });
+    const page = await s3.send(`s3://${outputBucket}/${folder}`, "writes", command);
+    ContinuationToken = page.NextContinuationToken;
     for (const { Prefix = "" } of page.CommonPrefixes ?? []) {
       names.push(listedKey(Prefix, page.EncodingType).slice(folder.length, -1));
     }
-  }
+  } while (ContinuationToken);
   return names;
 }

@@ -1,11 +1,11 @@
 import { CloudFormationClient, DescribeStacksCommand } from "@aws-sdk/client-cloudformation";
 import { CloudWatchLogsClient } from "@aws-sdk/client-cloudwatch-logs";
-import type { S3Client } from "@aws-sdk/client-s3";
+import { LambdaClient } from "@aws-sdk/client-lambda";
 import { SFNClient } from "@aws-sdk/client-sfn";
 import { messageOf, UsageError } from "../../base/errors.ts";
 import { MB } from "../../base/units.ts";
 import { RunLedger } from "../../ledger/run-ledger.ts";
-import { createS3Client } from "../../store/s3/link.ts";
+import { createS3Client, S3Link } from "../../store/s3/link.ts";
 import { S3Store } from "../../store/s3/s3-store.ts";
 import type { Store } from "../../store/store.ts";
 import { Executions } from "./executions.ts";
@@ -29,7 +29,8 @@ export interface Stack {
   readonly logGroups: readonly string[];
   readonly executions: Executions;
   readonly store: Store;
-  readonly s3: S3Client;
+  readonly s3: S3Link;
+  readonly lambda: LambdaClient;
   readonly logs: CloudWatchLogsClient;
 }
 
@@ -58,7 +59,8 @@ export async function findStack({ stack: name = "Fanfold", profile, region }: Co
     logGroups: output("LogGroups").split(","),
     executions: new Executions(new SFNClient({ ...where, ...PATIENT }), output("StateMachineArn")),
     store: new S3Store(s3, { uploadMemoryBytes: 64 * MB }),
-    s3,
+    s3: new S3Link(s3),
+    lambda: new LambdaClient({ ...where, requestHandler: PATIENT.requestHandler }),
     logs: new CloudWatchLogsClient({ ...where, ...PATIENT }),
   };
 }

@@ -10,8 +10,9 @@ import { RunError } from "../../base/errors.ts";
 import type { Entry, OnOpen, Range, Requests, Scope, Staged, Store, Writer } from "../store.ts";
 import { Download, versionOf } from "./download.ts";
 import { explainS3Error, unlessMissing } from "./errors.ts";
-import { backOff, createS3Client, listedKey, locate, S3Link } from "./link.ts";
+import { createS3Client, type LinkOptions, listedKey, locate, S3Link } from "./link.ts";
 import { DEFAULT_UPLOAD_MEMORY } from "./part-sizes.ts";
+import { ReadAhead } from "./read-ahead.ts";
 import { abortUpload, completeUpload, PartUploader, putObject, putObjectIf, type Ticket } from "./upload.ts";
 
 const KEYS_PER_DELETE = 1000;
@@ -21,10 +22,10 @@ interface OpenUpload {
   readonly uploadId: string;
 }
 
-export interface S3StoreOptions {
-  /** How long a body may stand still before it is asked for again. @default 15,000 */
+export interface S3StoreOptions extends LinkOptions {
+  /** The longest that a body may stand still before it is dropped, to be asked for again. @default 15,000 */
   readonly stallMs?: number;
-  /** The most that one upload holds in memory. Less means more, smaller parts. @default 512 MB */
+  /** The most that one upload holds in memory. Less means more, smaller parts. @default 96 MB, which is also the limit */
   readonly uploadMemoryBytes?: number;
 }
 
@@ -32,11 +33,12 @@ export interface S3StoreOptions {
 export class S3Store implements Store {
   readonly requests: Requests;
   readonly #link: S3Link;
+  readonly #ahead = new ReadAhead();
   readonly #stallMs: number;
   readonly #memoryBytes: number;
 
   constructor(client: S3Client = createS3Client(), options: S3StoreOptions = {}) {
-    this.#link = new S3Link(client);
+    this.#link = new S3Link(client, options);
     this.requests = this.#link.requests;
     this.#stallMs = options.stallMs ?? 15_000;
     this.#memoryBytes = options.uploadMemoryBytes ?? DEFAULT_UPLOAD_MEMORY;
@@ -65,11 +67,11 @@ export class S3Store implements Store {
   }
 
   get(path: string): Promise<Buffer | undefined> {
-    return new Download(this.#link, path, this.#stallMs).whole();
+    return new Download(this.#link, this.#ahead, path, this.#stallMs).whole();
   }
 
   read(path: string, range: Range): AsyncIterable<Buffer> {
-    return new Download(this.#link, path, this.#stallMs).range(range);
+    return new Download(this.#link, this.#ahead, path, this.#stallMs).range(range);
   }
 
   put(path: string, data: Uint8Array): Promise<void> {
@@ -89,12 +91,8 @@ export class S3Store implements Store {
   }
 
   stage(path: string, onOpen?: OnOpen): Writer<string> {
-    const upload = new PartUploader(
-      this.#link,
-      path,
-      { expectedBytes: undefined, memoryBytes: this.#memoryBytes },
-      onOpen,
-    );
+    const size = { expectedBytes: undefined, memoryBytes: this.#memoryBytes };
+    const upload = new PartUploader(this.#link, path, size, { onOpen });
     return {
       write: (chunk) => upload.write(chunk),
       finish: async () => JSON.stringify(await upload.stage()),
@@ -149,7 +147,7 @@ export class S3Store implements Store {
   }
 
   /** DeleteObjects answers 200 even when some keys failed. */
-  async #removeKeys(Bucket: string, keys: readonly string[], failures = 1): Promise<void> {
+  async #removeKeys(Bucket: string, keys: readonly string[], backoff = this.#link.backoff()): Promise<void> {
     const command = new DeleteObjectsCommand({
       Bucket,
       Delete: { Objects: keys.map((Key) => ({ Key })), Quiet: true },
@@ -162,8 +160,8 @@ export class S3Store implements Store {
     });
     const lasting = errors.find((error) => error instanceof RunError);
     if (lasting) throw lasting;
-    await backOff(failures, errors[0]);
+    await backoff.pause(errors[0]);
     const left = Errors.map(({ Key }) => Key!);
-    await this.#removeKeys(Bucket, left, failures + 1);
+    await this.#removeKeys(Bucket, left, backoff);
   }
 }

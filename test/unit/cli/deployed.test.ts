@@ -55,6 +55,15 @@ test.each([
   expect(uploaded.sort()).toEqual(kept.map((path) => `input/_uploads/${stdout.trim()}/${path}`));
 });
 
+test("submit warns when the account runs fewer functions at once than the run may start", async () => {
+  const { stack, fanfold } = await deployed("finished-text");
+  stack.account.concurrency = 10;
+  const submit = (...flags: string[]) => fanfold(["submit", "words", "s3://input/words/finished-text", ...flags]);
+  const stderr = expect.stringMatching(/runs 10 Lambda functions.*100 tasks.*bills each retry.*--max-concurrency 10/);
+  expect(await submit()).toMatchObject({ code: 0, stderr });
+  expect(await submit("--max-concurrency", "10")).toMatchObject({ code: 0, stderr: "" });
+});
+
 describe("status", () => {
   test("of a failed run says when to resume it, and when to start anew", async () => {
     const { run, fanfold } = await deployed("failed");

@@ -10,10 +10,10 @@ interface Version {
 }
 
 /** Answers HeadObject from versions listed oldest first. */
-function find(versions: Version[], key: string, etag: string, id?: string) {
+function find(versions: Version[], key: string, etag: string, id?: string, httpStatusCode = 404) {
   const send = async ({ input }: HeadObjectCommand) => {
     const found = versions.findLast((v) => v.key === input.Key && (input.VersionId ?? v.id) === v.id);
-    if (!found) throw { $metadata: { httpStatusCode: 404 } };
+    if (!found) throw Object.assign(new Error("Unknown"), { $metadata: { httpStatusCode } });
     const LastModified = new Date(found.time ?? "2026-12-25T23:10:00Z");
     return { ETag: `"${found.etag}"`, VersionId: found.id, LastModified, ContentLength: 1 };
   };
@@ -64,3 +64,12 @@ test("a run id belongs to one upload, whenever its event arrives", async () => {
 test("without versions, the event of a replaced upload leaves the run to the later one", async () => {
   expect(await find([{ key: "job/a", etag: "new" }], "job/a", "old")).toBeUndefined();
 });
+
+test.each([400, 403])(
+  "a %i for the wrong reading of a key leads to the next, and for all is an error",
+  async (status) => {
+    const versions = [{ key: "job/a b", etag: "e", id: "1" }];
+    expect((await find(versions, "job/a+b", "e", "1", status))?.key).toBe("job/a b");
+    await expect(find([], "job/a+b", "e", "1", status)).rejects.toThrow(status === 403 ? "access denied" : "Unknown");
+  },
+);

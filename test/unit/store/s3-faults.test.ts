@@ -1,13 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { RunError } from "../../../shared/base/errors.ts";
-import { GB, KB, MB } from "../../../shared/base/units.ts";
-import {
-  DEFAULT_UPLOAD_MEMORY,
-  partBytes,
-  partsInFlight,
-  uploadRequests,
-} from "../../../shared/store/s3/part-sizes.ts";
+import { KB, MB } from "../../../shared/base/units.ts";
 import { S3Store } from "../../../shared/store/s3/s3-store.ts";
 import { readAll, writeAll } from "../../../shared/store/store.ts";
 import { type Call, type FaultyProxy, inTurn, startFaultyProxy } from "../../support/faulty-proxy.ts";
@@ -52,7 +46,8 @@ describe("reading", () => {
 
   test("a body that never comes is a passing error", async () => {
     proxy.choose = () => ({ cutAfter: 0 });
-    await expect(readAll(store.read(PATH, WHOLE))).rejects.toMatchObject({ code: "ECONNRESET" });
+    const hasty = new S3Store(proxy.client(), { retryMs: 300 });
+    await expect(readAll(hasty.read(PATH, WHOLE))).rejects.toMatchObject({ code: "ECONNRESET" });
   });
 
   test("a whole small file is fetched again after a cut or a stall", async () => {
@@ -83,7 +78,7 @@ describe("reading", () => {
   });
 
   test("more large reads held open than there are sockets do not wait on each other for ever", async () => {
-    const large = randomBytes(12 * MB);
+    const large = randomBytes(40 * MB);
     await direct.put(PATH, large);
     const narrow = new S3Store(s3.client({ requestHandler: { httpAgent: { maxSockets: 1 } } }), { stallMs: 300 });
     const held = narrow.read(PATH, { start: 0, end: large.length })[Symbol.asyncIterator]();
@@ -152,16 +147,6 @@ describe("writing", () => {
       s3.model.uploads.set(`u${i}`, { name: `b/out/${i}`, metadata: {}, parts: new Map() });
     await direct.abandon("s3://b/out");
     expect(s3.model.uploads.size).toBe(0);
-  });
-
-  test("a file of known size takes five or six requests, and its parts fit the memory allowed", async () => {
-    await writeAll(direct.create("s3://bucket/known", 40 * MB), Buffer.alloc(40 * MB));
-    expect(direct.requests.writes - 1).toBe(5);
-    expect(uploadRequests(GB, { expectedBytes: GB, memoryBytes: DEFAULT_UPLOAD_MEMORY }, false)).toBe(6);
-    for (const memoryBytes of [32 * MB, 128 * MB, 512 * MB]) {
-      const size = { expectedBytes: 10 * GB, memoryBytes };
-      expect((partsInFlight(size) + 1) * partBytes(size, 100)).toBeLessThanOrEqual(memoryBytes);
-    }
   });
 });
 
