@@ -7,13 +7,18 @@ import { S3Store } from "../shared/store/s3/s3-store.ts";
 import { reportFailure } from "./failure.ts";
 import { s3, withHost } from "./lambda-host.ts";
 import { log, logAs } from "./log.ts";
-import type { CoordinatorInput, NextState } from "./payloads.ts";
+import { type CoordinatorInput, type Counted, counted, type NextState } from "./payloads.ts";
 
-export async function handler({ run, wave, error }: CoordinatorInput, context: Context): Promise<NextState> {
+export async function handler(
+  event: CoordinatorInput | Counted<CoordinatorInput>,
+  context: Context,
+): Promise<NextState> {
+  const { input, retries } = counted(event);
+  const { run, wave, error } = input;
   logAs(run);
   if (error) log.warn("The wave ended early", { wave, error });
   try {
-    const next = await withHost(context, (host) => coordinate(host, run, wave));
+    const next = await withHost(context, retries, (host) => coordinate(host, run, wave));
     if (next.phase === "done") {
       log.info("Run succeeded");
       return { phase: "done" };

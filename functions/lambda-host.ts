@@ -21,22 +21,28 @@ export function deployedJobs(): string[] {
 }
 
 /** Runs `work` with this invocation's host, and leaves the temp folder empty for the next. */
-export async function withHost<Result>(context: Context, work: (host: Host) => Promise<Result>): Promise<Result> {
+export async function withHost<Result>(
+  context: Context,
+  retries: number,
+  work: (host: Host) => Promise<Result>,
+): Promise<Result> {
   const tempDir = join(tmpdir(), "fanfold");
   const clear = (): Promise<void> => rm(tempDir, { recursive: true, force: true });
   // Lambda keeps /tmp across a timeout or a crash, when no `finally` has run.
   await clear();
   await mkdir(tempDir);
   const memoryMb = Number(context.memoryLimitInMB);
+  const deadline = Date.now() + context.getRemainingTimeInMillis();
   try {
     return await work({
       // A store of its own, because it counts requests.
-      store: new S3Store(s3, { uploadMemoryBytes: (memoryMb * MB) / 4 }),
+      store: new S3Store(s3, { deadline, uploadMemoryBytes: (memoryMb * MB) / 8 }),
       loadJob: loadDeployedJob,
       tempDir,
       diskBytes: Number(process.env.FANFOLD_DISK_BYTES),
       memoryMb,
-      deadline: Date.now() + context.getRemainingTimeInMillis(),
+      deadline,
+      retries,
     });
   } finally {
     await clear();

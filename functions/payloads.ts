@@ -19,6 +19,17 @@ export interface CoordinatorInput {
   readonly error?: Caught;
 }
 
+/** A state's input, with how often Step Functions has retried the state. Each retry is a billed transition. */
+export interface Counted<Input> {
+  readonly input: Input;
+  readonly retries: number;
+}
+
+/** An execution keeps the definition that it began with, and an earlier one sends the input bare. */
+export function counted<Input extends object>(event: Input | Counted<Input>): Counted<Input> {
+  return "retries" in event ? event : { input: event, retries: 0 };
+}
+
 export interface RunFailed {
   readonly phase: "failed";
   readonly message: string;

@@ -4,14 +4,15 @@ import type { TaskRef } from "../shared/ledger/wave.ts";
 import { runTask } from "../shared/task/run-task.ts";
 import { withHost } from "./lambda-host.ts";
 import { log, logAs } from "./log.ts";
-import { asCause, TASK_FAILED } from "./payloads.ts";
+import { asCause, type Counted, counted, TASK_FAILED } from "./payloads.ts";
 
 /** The map and the reduce function. They differ in what the coordinator sends them. */
-export async function handler(ref: TaskRef, context: Context): Promise<null> {
+export async function handler(event: TaskRef | Counted<TaskRef>, context: Context): Promise<null> {
+  const { input: ref, retries } = counted(event);
   logAs(ref.run, ref.task);
   log.info("Task started");
   try {
-    await withHost(context, (host) => runTask(host, ref));
+    await withHost(context, retries, (host) => runTask(host, ref));
   } catch (error) {
     log.error("Task failed", error as Error);
     throw error instanceof RunError ? Object.assign(new Error(asCause(error.message)), { name: TASK_FAILED }) : error;

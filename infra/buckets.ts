@@ -29,7 +29,8 @@ export function provideBuckets(scope: Construct, props: MapReduceProps): Buckets
         ? { encryption: BucketEncryption.KMS, encryptionKey: props.encryptionKey, bucketKeyEnabled: true }
         : { encryption: BucketEncryption.S3_MANAGED }),
       // CloudFormation cannot delete a bucket that holds objects, so even the work bucket stays; it empties itself.
-      removalPolicy: RemovalPolicy.RETAIN,
+      // Only a first deployment that fails takes its buckets with it.
+      removalPolicy: RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE,
       ...particular,
     });
     Validations.of(bucket).acknowledge({

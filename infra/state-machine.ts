@@ -2,7 +2,7 @@ import { Duration, Validations } from "aws-cdk-lib";
 import type { Function as Lambda } from "aws-cdk-lib/aws-lambda";
 import type { IBucket } from "aws-cdk-lib/aws-s3";
 import * as sfn from "aws-cdk-lib/aws-stepfunctions";
-import { LambdaInvoke } from "aws-cdk-lib/aws-stepfunctions-tasks";
+import { LambdaInvoke, type LambdaInvokeProps } from "aws-cdk-lib/aws-stepfunctions-tasks";
 import { Construct } from "constructs";
 import { RUN_FAILED, TASK_FAILED } from "../functions/payloads.ts";
 import type { Functions } from "./functions.ts";
@@ -24,9 +24,18 @@ const RETRIES: sfn.RetryProps[] = [
     maxAttempts: 8,
     ...BACKOFF,
   },
-  // Crashes, timeouts, and S3 errors that outlasted the SDK's own retries.
+  // Crashes, timeouts, and S3 errors that lasted until a function's deadline.
   { errors: [sfn.Errors.ALL], maxAttempts: 3, ...BACKOFF },
 ];
+
+type Paths = Pick<LambdaInvokeProps, "payload" | "outputPath" | "resultPath">;
+
+const ANSWER: Paths = { outputPath: "$.Payload" };
+/** Sends a `Counted` input. */
+const COUNTED: Paths = {
+  ...ANSWER,
+  payload: sfn.TaskInput.fromObject({ "input.$": "$", "retries.$": "$$.State.RetryCount" }),
+};
 
 /** Loops over the coordinator, running each wave of tasks that it asks for. `functions/payloads.ts` has the states. */
 export function createStateMachine(
@@ -40,7 +49,7 @@ export function createStateMachine(
   scope.node.setContext("@aws-cdk/aws-stepfunctions:useDistributedMapResultWriterV2", true);
 
   const failed = new sfn.Fail(scope, "Run failed", { error: RUN_FAILED, causePath: "$.message" });
-  const coordinate = invoke(scope, "Coordinate", functions.coordinate);
+  const coordinate = invoke(scope, "Coordinate", functions.coordinate, COUNTED);
   coordinate.addCatch(invoke(scope, "Record the failure", functions.fail).next(failed), { resultPath: "$.error" });
 
   // However a wave ends, the coordinator looks at the run's records and decides.
@@ -54,6 +63,8 @@ export function createStateMachine(
       resultPath: sfn.JsonPath.DISCARD,
     })
       .itemProcessor(runTask(scope, task, lambda, functions.fail))
+      // No task could have said why such a wave failed. Any other retry here would repeat every task.
+      .addRetry({ errors: ["States.ItemReaderFailed"], maxAttempts: 1, interval: Duration.seconds(5) })
       .addCatch(coordinate, { resultPath: "$.error" })
       .next(coordinate);
 
@@ -79,16 +90,18 @@ export function createStateMachine(
 /** A failed task fails its child execution, and that stops the wave early. */
 function runTask(scope: Construct, name: string, lambda: Lambda, fail: Lambda): sfn.IChainable {
   const failed = new sfn.Fail(scope, `${name} failed`, { errorPath: "$.error.Error", causePath: "$.error.Cause" });
-  const record = invoke(scope, `Record the ${name.toLowerCase()}'s failure`, fail, sfn.JsonPath.DISCARD);
-  return invoke(scope, name, lambda)
+  const record = invoke(scope, `Record the ${name.toLowerCase()}'s failure`, fail, {
+    resultPath: sfn.JsonPath.DISCARD,
+  });
+  return invoke(scope, name, lambda, COUNTED)
     .addCatch(failed, { errors: [TASK_FAILED], resultPath: "$.error" })
     .addCatch(record.next(failed), { resultPath: "$.error" });
 }
 
-function invoke(scope: Construct, name: string, lambda: Lambda, resultPath?: string): LambdaInvoke {
+function invoke(scope: Construct, name: string, lambda: Lambda, paths: Paths = ANSWER): LambdaInvoke {
   const state = new LambdaInvoke(scope, name, {
     lambdaFunction: lambda,
-    ...(resultPath ? { resultPath } : { outputPath: "$.Payload" }),
+    ...paths,
     taskTimeout: sfn.Timeout.duration(lambda.timeout!.plus(Duration.minutes(1))),
     // CDK's own retrier would come first, and has no jitter.
     retryOnServiceExceptions: false,

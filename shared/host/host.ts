@@ -27,4 +27,6 @@ export interface Host {
   readonly hasEnded?: (driver: string) => boolean | undefined;
   /** When this call will be killed, in milliseconds since 1970. */
   readonly deadline?: number;
+  /** How often the driver has made this call before, as when Lambda throttled it. Each time was billed. */
+  readonly retries?: number;
 }

@@ -38,7 +38,8 @@ describe("with the defaults", () => {
   test("the three buckets are private, encrypted, TLS only and kept, and work data expires", () => {
     expect(all("AWS::S3::Bucket")).toHaveLength(3);
     template.allResources("AWS::S3::Bucket", {
-      DeletionPolicy: "Retain",
+      DeletionPolicy: "RetainExceptOnCreate",
+      UpdateReplacePolicy: "Retain",
       Properties: {
         PublicAccessBlockConfiguration: { BlockPublicAcls: true, BlockPublicPolicy: true, RestrictPublicBuckets: true },
         BucketEncryption: Match.anyValue(),
@@ -90,13 +91,14 @@ describe("with the defaults", () => {
       Next: "Coordinate",
       Catch: [{ ErrorEquals: ["States.ALL"], Next: "Coordinate" }],
     });
-    expect(wave.Retry, "that would repeat every task").toBeUndefined();
+    expect(wave.Retry).toMatchObject([{ ErrorEquals: ["States.ItemReaderFailed"], MaxAttempts: 1 }]);
 
     const task = wave.ItemProcessor.States[wave.ItemProcessor.StartAt];
     const retries = (error: string) =>
       task.Retry.find((r) => r.ErrorEquals.includes(error) || r.ErrorEquals[0] === "States.ALL").MaxAttempts;
     const errors = ["Fanfold.TaskFailed", "Sandbox.Timedout", "Runtime.ExitError", "Lambda.TooManyRequestsException"];
     expect(errors.map(retries)).toEqual([0, 3, 3, 5000]);
+    expect(task.Parameters.Payload).toEqual({ "input.$": "$", "retries.$": "$$.State.RetryCount" });
     expect(task.TimeoutSeconds).toBeGreaterThan(900);
   });
 
