@@ -16,7 +16,7 @@ const written = { gzip: flag, folder: v.optional(v.function("a function from a r
 const OPTIONS: Record<"input" | "output", Partial<Record<Format["kind"], v.ObjectEntries>>> = {
   input: {
     text: { encoding },
-    jsonl: { encoding },
+    jsonl: { encoding, columns },
     parquet: { columns },
     csv: {
       encoding,

@@ -86,10 +86,15 @@ export function csv<const C extends Columns | undefined = undefined, Written = U
   return { kind: "csv", options };
 }
 
+/** One JSON object a line, of which `columns` selects, checks and types the fields. */
+export function jsonl<const C extends Columns>(
+  options: ReadOptions & { readonly columns: C | NoInfer<Columns> },
+): Format<NoInfer<Row<C, unknown>>>;
 /** One JSON value a line. `Read` is taken on trust: nothing checks the records against it. */
 export function jsonl<Read = unknown, Written = Unannotated>(
-  options: ReadOptions & WriteOptions<Written> = {},
-): Format<Read, NoInfer<Written>> {
+  options?: ReadOptions & WriteOptions<Written>,
+): Format<Read, NoInfer<Written>>;
+export function jsonl(options: Format["options"] = {}): Format {
   return { kind: "jsonl", options };
 }
 

@@ -1,6 +1,6 @@
 import { checkFormat } from "../api/format-options.ts";
 import type { Format } from "../api/formats.ts";
-import { JsonRecords } from "./json/lines-reader.ts";
+import { jsonLinesReader } from "./json/lines-reader.ts";
 import type { Reader } from "./reader.ts";
 import { textReader } from "./text/reader.ts";
 
@@ -11,7 +11,7 @@ export async function readerFor(format: Format): Promise<Reader> {
     case "text":
       return textReader(format.options);
     case "jsonl":
-      return textReader(format.options, (lines, path) => new JsonRecords(lines, path));
+      return jsonLinesReader(format.options);
     case "csv":
       return new (await import("./csv/reader.ts")).CsvReader(format.options);
     case "parquet":

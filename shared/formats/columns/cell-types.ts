@@ -35,7 +35,11 @@ export function emptyCell(type: CellType): Error {
   return new Error(`is empty. To read that as null, give the column the type optional(${type.name}).`);
 }
 
+/** Its message needs no cell and column in front. */
+export class CellProblem extends Error {}
+
 export function cellProblem(cell: unknown, column: string, error: unknown): string {
+  if (error instanceof CellProblem) return error.message;
   const shown = typeof cell === "string" ? JSON.stringify(cell.slice(0, 60)) : inspect(cell, { depth: 0 });
   return `${shown} in column ${column} ${messageOf(error)}`;
 }

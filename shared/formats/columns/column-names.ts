@@ -1,7 +1,7 @@
 import type { Column } from "./cell-types.ts";
 
 /** `Customer ID`, `customer_id` and `customerId` are one name, unless a file has the very one asked for. */
-function fold(name: string): string {
+export function foldName(name: string): string {
   return name
     .normalize()
     .toLowerCase()
@@ -9,8 +9,8 @@ function fold(name: string): string {
 }
 
 export function hasColumns(names: readonly string[], wanted: readonly Column[]): boolean {
-  const folded = new Set(names.map(fold));
-  return wanted.every(({ name }) => folded.has(fold(name)));
+  const folded = new Set(names.map(foldName));
+  return wanted.every(({ name }) => folded.has(foldName(name)));
 }
 
 /** The position of each wanted column among a file's. */
@@ -20,11 +20,11 @@ export function findColumns(
   fail: (fault: string) => never,
 ): number[] {
   const byFold = new Map<string, number[]>();
-  for (const [at, folded] of names.map(fold).entries()) {
+  for (const [at, folded] of names.map(foldName).entries()) {
     if (!byFold.get(folded)?.push(at)) byFold.set(folded, [at]);
   }
   return wanted.map(({ name }) => {
-    const alike = byFold.get(fold(name)) ?? [];
+    const alike = byFold.get(foldName(name)) ?? [];
     const exact = alike.filter((at) => names[at] === name);
     const found = exact.length > 0 ? exact : alike;
     if (found.length === 1) return found[0]!;

@@ -4,6 +4,7 @@ import { LIMITS } from "../../base/limits.ts";
 import { KB, MB } from "../../base/units.ts";
 import { type Column, listColumns } from "../columns/cell-types.ts";
 import { findColumns, hasColumns } from "../columns/column-names.ts";
+import { folderValueOf, folderValues, mayBeAbsent } from "../columns/folders.ts";
 import { beginsWithProse, FIGURE, logDirectives, standsAboveTable } from "./preamble.ts";
 import { CsvSyntax, isEmptyRow } from "./syntax.ts";
 
@@ -28,8 +29,8 @@ export interface CsvLayout {
   /** Cells in a row. */
   readonly width: number;
   readonly columns: readonly Column[];
-  /** Of each column, among a row's cells. */
-  readonly positions: readonly number[];
+  /** Of each column, among a row's cells. Undefined for a column that the file lacks. */
+  readonly positions: readonly (number | undefined)[];
   /** Cells from this position on have no column, and must be empty. */
   readonly emptyFrom?: number;
 }
@@ -51,9 +52,14 @@ interface Reading {
   readonly merit: number[];
 }
 
+/** Whether a first row has the columns that the job asked for. */
+type Fit = (cells: readonly string[]) => boolean;
+
 /** Works out a file's delimiter, header and columns from its first lines. Undefined if they hold no row. */
 export function findLayout(head: readonly HeadLine[], options: CsvOptions, path: string): CsvLayout | undefined {
   const wanted = options.columns && listColumns(options.columns);
+  const folders = folderValues(path);
+  const required = wanted?.filter((column) => !mayBeAbsent(column, folders)) ?? [];
   const lines = head.slice(options.skip);
   // Excel writes and obeys a first line such as `sep=;`.
   const declared = /^sep=([^"])$/i.exec(lines[0]?.text ?? "")?.[1];
@@ -64,7 +70,18 @@ export function findLayout(head: readonly HeadLine[], options: CsvOptions, path:
     : options.decimal === ","
       ? [";", ...DELIMITERS.filter((d) => d !== ";")]
       : DELIMITERS;
-  const tried = delimiters.map((delimiter) => read(lines, new CsvSyntax(delimiter), wanted, options));
+  const outsideFolders = wanted?.filter((column) => folderValueOf(column, folders) === undefined);
+  const readAll = (fits: Fit): Reading[] =>
+    delimiters.map((delimiter) => read(lines, new CsvSyntax(delimiter), fits, options));
+  // A row with every column is the header before one that has only those that a file must have.
+  const exact: Fit = (cells) =>
+    options.header === false ? cells.length === wanted?.length : !!wanted && isNamed(cells, wanted);
+  const partial: Fit = (cells) =>
+    options.header === false
+      ? cells.length === outsideFolders?.length
+      : isNamed(cells, required) && wanted!.some((column) => isNamed(cells, [column]));
+  let tried = readAll(exact);
+  if (wanted && required.length < wanted.length && !tried.some(({ merit }) => merit[0])) tried = readAll(partial);
   const readings = tried.filter(({ rows }) => rows.length > 0);
   if (readings.length < (options.header === false ? 1 : tried.length)) return undefined;
   const [best, second] = readings.sort(byMerit) as [Reading, Reading?];
@@ -74,7 +91,7 @@ export function findLayout(head: readonly HeadLine[], options: CsvOptions, path:
     throw new RunError(`${path}, byte ${first.offset}: ${fault}`, { file: path, offset: first.offset });
   };
   const directives = logDirectives(lines);
-  const located = options.header !== false && wanted && isNamed(cells, wanted);
+  const located = options.header !== false && wanted && partial(cells);
   if (directives > 0 && !located && (options.skip === undefined || cells.length === 1)) {
     const skip = (options.skip ?? 0) + directives;
     fail(
@@ -99,19 +116,23 @@ export function findLayout(head: readonly HeadLine[], options: CsvOptions, path:
   const { syntax } = best;
   if (options.header === false) {
     const columns = wanted ?? cells.map((_, at) => ({ name: `column${at + 1}` }));
-    const positions = [...columns.keys()];
-    return { syntax, dataStart: lines[0]!.offset, header: [], width: columns.length, columns, positions };
+    // Only the width of the first row tells whether the columns that folders give are in the file too.
+    const stored = !options.ragged && partial(cells) ? outsideFolders! : columns;
+    const positions = positionsOf(columns, stored, [...stored.keys()]);
+    return { syntax, dataStart: lines[0]!.offset, header: [], width: stored.length, columns, positions };
   }
   if (first.problem ?? last.problem) fail((first.problem ?? last.problem)!);
   if (cells.length === 0) fail(`the header's quotes are malformed. ${SKIP}`);
   const rowSyntax = new CsvSyntax(syntax.delimiter, isSpaced(best));
   const layout = { syntax: rowSyntax, dataStart: last.offset + 1, header: cells, width: cells.length };
-  if (wanted) {
-    const remedy = "Change csv({ columns }), or set delimiter, skip or header: false if that is not the header.";
-    return { ...layout, columns: wanted, positions: findColumns(cells, wanted, (fault) => fail(`${fault} ${remedy}`)) };
-  }
-  if (FIGURE.test(cells[0]!) && options.skip === undefined) {
+  const stored = wanted && exact(cells) ? wanted : wanted?.filter((c) => required.includes(c) || isNamed(cells, [c]));
+  if (!stored?.length && FIGURE.test(cells[0]!) && options.skip === undefined) {
     fail("the first row looks like data. If there is no header, set csv({ header: false }); if it is one, skip: 0.");
+  }
+  if (wanted && stored) {
+    const remedy = "Change csv({ columns }), or set delimiter, skip or header: false if that is not the header.";
+    const found = findColumns(cells, stored, (fault) => fail(`${fault} ${remedy}`));
+    return { ...layout, columns: wanted, positions: positionsOf(wanted, stored, found) };
   }
   // A delimiter at the end of each line makes no column.
   const used = best.rows.reduce((most, row) => Math.max(most, row.cells.findLastIndex(Boolean) + 1), 1);
@@ -124,16 +145,16 @@ export function findLayout(head: readonly HeadLine[], options: CsvOptions, path:
   return { ...layout, columns: names.map((name) => ({ name })), positions: [...names.keys()], emptyFrom: names.length };
 }
 
-function read(
-  lines: readonly HeadLine[],
-  syntax: CsvSyntax,
-  wanted: Column[] | undefined,
-  options: CsvOptions,
-): Reading {
+function positionsOf(all: readonly Column[], stored: readonly Column[], found: number[]): (number | undefined)[] {
+  const positions = new Map(stored.map((column, at) => [column, found[at]]));
+  return all.map((column) => positions.get(column));
+}
+
+function read(lines: readonly HeadLine[], syntax: CsvSyntax, fits: Fit, options: CsvOptions): Reading {
   let all = rowsOf(lines, syntax, false);
   // With no header to find, rows of empty cells alone show the layout.
   if (all.length === 0 && options.header === false) all = rowsOf(lines, syntax, true);
-  const named = (row: Row): boolean => options.header !== false && !!wanted && isNamed(row.cells, wanted);
+  const named = (row: Row): boolean => fits(row.cells);
   const search = options.skip === undefined && options.header !== false;
   const likely = search ? belowTitle(all) : 0;
   // A title may itself be a wanted name, so the names alone do not decide.
@@ -142,9 +163,8 @@ function read(
   const [header] = rows;
   if (!header) return { syntax, rows, merit: [] };
   const width = header.cells.length;
-  const fits = options.header === false ? width === wanted?.length : named(header);
   const agreeing = width > 1 ? rows.filter(({ cells }) => cells.length === width).length : 0;
-  return { syntax, rows, merit: [Number(fits), agreeing, -header.first.offset, width] };
+  return { syntax, rows, merit: [Number(named(header)), agreeing, -header.first.offset, width] };
 }
 
 function isNamed(cells: readonly string[], wanted: Column[]): boolean {

@@ -3,6 +3,7 @@ import { RunError } from "../../base/errors.ts";
 import { LIMITS } from "../../base/limits.ts";
 import { MB } from "../../base/units.ts";
 import { blankRecord, cellParser, cellProblem } from "../columns/cell-types.ts";
+import { absentValue, folderValues } from "../columns/folders.ts";
 import type { Piece, RecordBatch, Tally } from "../reader.ts";
 import type { Lines } from "../text/lines.ts";
 import type { CsvLayout } from "./header.ts";
@@ -58,7 +59,13 @@ export class CsvRows implements RecordBatch {
     this.keepsEmptyRows = options.emptyRows === "keep";
     this.tally = tally;
     const { delimiter } = layout.syntax;
-    this.parsers = layout.columns.map((column) => cellParser(column, { ...options, delimiter }));
+    const folders = folderValues(piece.path);
+    this.parsers = layout.columns.map((column, at) => {
+      if (layout.positions[at] !== undefined) return cellParser(column, { ...options, delimiter });
+      // Programs name folders, so a number in one has a decimal point whatever the file has.
+      const parse = cellParser(column, { ...options, decimal: "." });
+      return absentValue(column, folders, (value) => parse(value ?? ""));
+    });
     this.blank = blankRecord(layout.columns);
     this.inForeignRow = piece.state === 1;
   }
@@ -170,7 +177,7 @@ export class CsvRows implements RecordBatch {
     const record = { ...this.blank };
     for (let at = 0; at < columns.length; at++) {
       const { name } = columns[at]!;
-      const cell = cells[positions[at]!] ?? "";
+      const cell = cells[positions[at] ?? 0] ?? "";
       try {
         record[name] = this.parsers[at]!(cell);
       } catch (error) {

@@ -1,20 +1,33 @@
+import type { CsvOptions } from "../../api/formats.ts";
 import { messageOf } from "../../base/errors.ts";
-import type { RecordBatch } from "../reader.ts";
+import { listColumns } from "../columns/cell-types.ts";
+import type { Reader, RecordBatch } from "../reader.ts";
 import type { Lines } from "../text/lines.ts";
+import { textReader } from "../text/reader.ts";
+import { JsonFields } from "./fields.ts";
 
 /** Cheap, and true of every line with a whole number of 16 digits or more. */
 const MAY_ROUND = /(?:^|[\s:,[-])\d{16}/;
 const ESCAPE_QUOTE_OR_LONG_NUMBER = /\\.|"|(?<![\w.+-])-?\d{16,}(?![\d.eE])/g;
 const ONE_A_LINE = "jsonl() takes one whole value on each line; `jq -c '.[]'` makes that of a JSON array.";
 
+export function jsonLinesReader({ encoding, columns }: CsvOptions): Reader {
+  return textReader({ encoding }, (path) => {
+    const fields = columns && new JsonFields(listColumns(columns), path);
+    return (lines) => new JsonRecords(lines, path, fields);
+  });
+}
+
 /** One JSON value a line. Blank lines are no records. */
-export class JsonRecords implements RecordBatch {
+class JsonRecords implements RecordBatch {
   record: unknown;
   problem: string | undefined;
   private readonly lines: Lines;
   private readonly mayBeDocument: boolean;
+  private readonly fields: JsonFields | undefined;
 
-  constructor(lines: Lines, path: string) {
+  constructor(lines: Lines, path: string, fields: JsonFields | undefined) {
+    this.fields = fields;
     this.lines = lines;
     this.mayBeDocument = /\.json(\.gz)?$/i.test(path);
   }
@@ -31,6 +44,10 @@ export class JsonRecords implements RecordBatch {
         const value = parseExactly(line);
         if (this.mayBeDocument && isTable(value)) {
           this.problem = `the line is a whole array of records. ${ONE_A_LINE} If it is one record, name the file .jsonl.`;
+        } else if (this.fields) {
+          const selected = this.fields.select(value);
+          if (typeof selected === "string") this.problem = selected;
+          else this.record = selected;
         } else {
           this.record = value;
         }

@@ -4,16 +4,17 @@ import { isGzip } from "./file-bytes.ts";
 import { lineBlocks } from "./line-blocks.ts";
 import { LineDecoder, type Lines } from "./lines.ts";
 
-/** Reads a format that has one record a line: the line itself, or what `parse` makes of it. */
-export function textReader(options: ReadOptions, parse?: (lines: Lines, path: string) => RecordBatch): Reader {
+/** Reads a format that has one record a line: the line itself, or what the file's parser makes of it. */
+export function textReader(options: ReadOptions, parserFor?: (path: string) => (lines: Lines) => RecordBatch): Reader {
   const decoder = new LineDecoder(options.encoding);
   return {
     unit: "byte",
     splittable: (path: string): boolean => !isGzip(path),
     async *read(source: ByteSource, piece: Piece): AsyncGenerator<RecordBatch> {
+      const parse = parserFor?.(piece.path);
       for await (const block of lineBlocks(source, piece, decoder.encoding)) {
         const lines = decoder.lines(block);
-        yield parse ? parse(lines, piece.path) : lines;
+        yield parse ? parse(lines) : lines;
       }
     },
   };

@@ -1,6 +1,7 @@
 import { inspect } from "node:util";
 import type { Context } from "../../api/job.ts";
 import { LIMITS } from "../../base/limits.ts";
+import { type FolderValues, folderValues } from "../../formats/columns/folders.ts";
 import type { RecordBatch } from "../../formats/reader.ts";
 import type { Unit } from "../sources/source.ts";
 import type { BadRecords, Position } from "./bad-records.ts";
@@ -20,6 +21,7 @@ export class TaskContext implements Context {
   group: { readonly key: unknown } | undefined = undefined;
   /** A sample maps some records ahead of the map phase, which will count them. */
   rehearsal = false;
+  private lastFolders = { file: "", values: folderValues("") };
   private readonly badRecords: BadRecords;
   private readonly calls: JobCalls;
 
@@ -31,6 +33,12 @@ export class TaskContext implements Context {
 
   get offset(): number {
     return this.records?.offset ?? 0;
+  }
+
+  get folders(): FolderValues {
+    const { file } = this;
+    if (this.lastFolders.file !== file) this.lastFolders = { file, values: folderValues(file) };
+    return this.lastFolders.values;
   }
 
   readonly count = (name: string, given: number | bigint = 1): void => {

@@ -1,15 +1,16 @@
-import { isUtf8 } from "node:buffer";
 import type { SchemaTree } from "hyparquet/src/types.js";
 import { RunError } from "../../../base/errors.ts";
-import { type Column, cellParser, emptyCell } from "../../columns/cell-types.ts";
+import type { Column } from "../../columns/cell-types.ts";
 import { findColumns, hasColumns } from "../../columns/column-names.ts";
+import { absentValue, type FolderValues, folderValues, mayBeAbsent } from "../../columns/folders.ts";
+import { castOf } from "../../columns/stored-values.ts";
 import { NestedColumn } from "./nested.ts";
 import { countLeaves, isLeaf, type Leaf, leavesOf } from "./schema.ts";
 import { annotationOf, type Conversion, conversionOf } from "./values.ts";
 
 /** A column that the job asked for, as one file stores it. */
 export interface StoredColumn extends Column {
-  /** Empty for an optional column that the file lacks. */
+  /** Empty for a column that the file lacks. */
   readonly leaves: readonly Leaf[];
   /** The position of the first of them among all the file's leaves. */
   readonly firstLeaf: number;
@@ -30,18 +31,22 @@ export function selectColumns(
   for (const field of fields) firstLeaves.push(firstLeaves.at(-1)! + countLeaves(field));
   const stored = (column: Column, at: number): StoredColumn => storedColumn(column, fields[at]!, firstLeaves[at]!);
   if (!wanted) return names.map((name, at) => stored({ name }, at));
+  const folders = folderValues(path);
   const present = hasColumns(names, wanted)
     ? wanted
-    : wanted.filter((column) => !column.optional || names.includes(column.name) || hasColumns(names, [column]));
+    : wanted.filter(
+        (column) => !mayBeAbsent(column, folders) || names.includes(column.name) || hasColumns(names, [column]),
+      );
   const positions = findColumns(names, present, (fault) => {
     throw new RunError(`${path}: ${fault} Change parquet({ columns }).`, { file: path });
   });
   const found = new Map(present.map((column, at) => [column, stored(column, positions[at]!)]));
-  return wanted.map((column) => found.get(column) ?? absentColumn(column));
+  return wanted.map((column) => found.get(column) ?? absentColumn(column, folders));
 }
 
-function absentColumn(column: Column): StoredColumn {
-  return { ...column, leaves: [], firstLeaf: 0, nested: undefined, convert: undefined, cast: undefined };
+function absentColumn(column: Column, folders: FolderValues): StoredColumn {
+  const cast = absentValue(column, folders, castOf(column) ?? ((value) => value));
+  return { ...column, leaves: [], firstLeaf: 0, nested: undefined, convert: undefined, cast };
 }
 
 function storedColumn(column: Column, field: SchemaTree, firstLeaf: number): StoredColumn {
@@ -56,29 +61,4 @@ function storedColumn(column: Column, field: SchemaTree, firstLeaf: number): Sto
     convert: flat ? conversionOf(field, exact || (isDecimal && column.type === Date)) : undefined,
     cast: castOf(column),
   };
-}
-
-/** A value that already has the column's type passes as it is. Any other is converted from its text, like a CSV cell. */
-function castOf(column: Column): StoredColumn["cast"] {
-  const { type, optional } = column;
-  if (!type) return undefined;
-  const parse = cellParser(column, { decimal: "." });
-  return (value) => {
-    if (value === null) {
-      if (optional) return null;
-      throw emptyCell(type);
-    }
-    if ((value as object).constructor === type) return value;
-    if (type === Number && typeof value === "bigint" && Number.isSafeInteger(Number(value))) return Number(value);
-    return parse(textOf(value));
-  };
-}
-
-function textOf(value: unknown): string {
-  if (typeof value !== "object") return String(value);
-  if (value instanceof Date) return value.toISOString();
-  if (value instanceof Uint8Array && isUtf8(value)) return Buffer.from(value).toString();
-  throw new Error(
-    "is binary or nested. To get it as it is, list the columns by name alone: parquet({ columns: [...] }).",
-  );
 }
