@@ -1,5 +1,10 @@
 export type { Aggregator } from "./aggregator.ts";
-export { count, distinct, max, mean, min, sum, top } from "./aggregators.ts";
+export { approxDistinct } from "./aggregators/approx-distinct.ts";
+export { distinct } from "./aggregators/distinct.ts";
+export { maxBy, minBy } from "./aggregators/extreme-by.ts";
+export { max, min, top } from "./aggregators/extremes.ts";
+export { quantiles } from "./aggregators/quantiles.ts";
+export { count, mean, sum } from "./aggregators/totals.ts";
 export { defineJob } from "./define-job.ts";
 export { csv, type Format, jsonl, optional, parquet, text } from "./formats.ts";
 export { type Context, type Emit, from, type Job } from "./job.ts";

@@ -1,5 +1,5 @@
 import type { AnyAggregator } from "../../api/aggregator.ts";
-import { addsOf } from "../../api/aggregators.ts";
+import { addsOf } from "../../api/aggregators/totals.ts";
 import type { Store } from "../../store/store.ts";
 import { describeKey } from "../codec/key-reader.ts";
 import type { SegmentRange } from "../codec/segment.ts";

@@ -1,4 +1,4 @@
-import { addsOf } from "../../api/aggregators.ts";
+import { addsOf } from "../../api/aggregators/totals.ts";
 import type { Key } from "../../api/key.ts";
 import type { Blocks } from "../codec/records.ts";
 import { writeSegment } from "../codec/segment.ts";

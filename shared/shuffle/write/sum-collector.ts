@@ -1,5 +1,5 @@
-import type { Adds } from "../../api/aggregators.ts";
-import { addExactly, EMPTY_SUM, type ExactSum, mergeSums, roundingError } from "../../api/exact-sum.ts";
+import { addExactly, EMPTY_SUM, type ExactSum, mergeSums, roundingError } from "../../api/aggregators/exact-sum.ts";
+import type { Adds } from "../../api/aggregators/totals.ts";
 import type { Key } from "../../api/key.ts";
 import type { Blocks } from "../codec/records.ts";
 import { ValueCopier, writeValue } from "../codec/value-writer.ts";

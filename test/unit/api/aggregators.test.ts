@@ -1,6 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { count, distinct, max, mean, min, sum, top } from "../../../shared/api/aggregators.ts";
+import { distinct } from "../../../shared/api/aggregators/distinct.ts";
+import { max, min, top } from "../../../shared/api/aggregators/extremes.ts";
+import { count, mean, sum } from "../../../shared/api/aggregators/totals.ts";
 import { compareKeys } from "../../../shared/api/key-order.ts";
 import { LIMITS } from "../../../shared/base/limits.ts";
 import { decodeValue, encodeValue } from "../../../shared/shuffle/codec/value-writer.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { typeErrors } from "../../support/type-check.ts";
 
-const IMPORTS = `import { count, csv, defineJob, type Emit, type Job, jsonl, max, min, sum, text, top } from "fanfold";
+const IMPORTS = `import { approxDistinct, maxBy, minBy, quantiles, count, csv, defineJob, type Emit, type Job, jsonl, max, min, sum, text, top } from "fanfold";
 import { expectTypeOf } from "vitest";
 `;
 const emits = (key: string, value: string) => `map(line, emit: Emit<${key}, ${value}>) {}`;
@@ -33,7 +33,7 @@ test("a column's converter needs no annotation", () => {
   expect(typeErrors({ "job.ts": source })).toEqual([]);
 });
 
-test("sum, min, max and top take their types from what is emitted", () => {
+test("aggregators take their types from what is emitted", () => {
   const results = [
     ["[number, number]", "top(3)", "[number, number][]"],
     ["number", "top(3)", "number[]"],
@@ -41,6 +41,13 @@ test("sum, min, max and top take their types from what is emitted", () => {
     ["Date | null", "max()", "Date"],
     ["bigint | null", "sum()", "bigint"],
     ["{ a: number | bigint }", "{ a: sum() }", "{ a: number | bigint }"],
+    ["{ a: 1; b: Date } | null", "maxBy((v) => v.a)", "{ a: 1; b: Date }"],
+    ["{ a: 1; b: Date }", "minBy((v: { b: Date }) => v.b)", "{ a: 1; b: Date }"],
+    [
+      "{ a: string; q: bigint | null; d: Date }",
+      "{ a: maxBy((a) => a.length), q: quantiles([0.5, 1]), d: approxDistinct() }",
+      "{ a: string; q: [number, number]; d: number }",
+    ],
     ["1 | 2", "sum()", "number"],
     ["{ a: Date; b: string; c: 1 }", "{ a: min(), b: top(2), c: sum() }", "{ a: Date; b: string[]; c: number }"],
   ].map(
@@ -49,6 +56,11 @@ test("sum, min, max and top take their types from what is emitted", () => {
   );
   const source = `${IMPORTS}${results.join("\n")}
     defineJob({ ${emits("number", "[number, string]")}, aggregate: top(3), *reduce(_, [best]) { yield best![0]![1].trim(); } });
+    defineJob({ ${emits("number", "Date")}, aggregate: maxBy((v) => v), *reduce(_, [v]) { yield expectTypeOf(v!).toEqualTypeOf<Date>(); } });
+    // @ts-expect-error
+    defineJob({ ${emits("number", "string")}, aggregate: maxBy((v: Date) => v) });
+    // @ts-expect-error
+    defineJob({ ${emits("number", "string")}, aggregate: quantiles([1]) });
     // @ts-expect-error
     defineJob({ ${emits("number", "string")}, aggregate: sum() });
     // @ts-expect-error

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { count, sum } from "../../../shared/api/aggregators.ts";
+import { count, sum } from "../../../shared/api/aggregators/totals.ts";
 import { noOddities } from "../../../shared/ledger/counters.ts";
 import { TextPairs } from "../../../shared/shuffle/write/text-pairs.ts";
 import { pairToRecord } from "../../../shared/task/sinks/pair-records.ts";

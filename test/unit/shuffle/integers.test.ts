@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { count, max, sum } from "../../../shared/api/aggregators.ts";
+import { max } from "../../../shared/api/aggregators/extremes.ts";
+import { count, sum } from "../../../shared/api/aggregators/totals.ts";
 import { runInMemory } from "../../support/run-in-memory.ts";
 import * as any from "./arbitraries.ts";
 import { plainGroups, runShuffle } from "./harness.ts";

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { count } from "../../../shared/api/aggregators.ts";
+import { count } from "../../../shared/api/aggregators/totals.ts";
 import { chooseBoundaries, encodeGroupKey } from "../../../shared/shuffle/write/range-boundaries.ts";
 import * as any from "./arbitraries.ts";
 import { plainGroups, runShuffle } from "./harness.ts";
