@@ -23,12 +23,12 @@ export function withRunOptions(command: Command): Command {
 /** The values are checked with the rest of the request. */
 export function paramsAndSettings(flags: RunFlags): Pick<RunRequest, "params" | "settings"> {
   const { reducers, combine, splitSize, sortBuffer, spillThreshold, mergeFactor } = flags;
-  const { compressShuffle, maxBadRecords, overwrite } = flags;
+  const { compressShuffle, maxBadRecords, overwrite, overwritePartitions } = flags;
   return {
     params: flags.param,
     settings: {
       ...{ reducers, combine, splitSize, sortBuffer, spillThreshold, mergeFactor },
-      ...{ compressShuffle, maxBadRecords, overwrite },
+      ...{ compressShuffle, maxBadRecords, overwrite, overwritePartitions },
     },
   };
 }

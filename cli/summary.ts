@@ -1,10 +1,11 @@
-import type { StageSummary, Summary } from "../shared/ledger/summary.ts";
+import type { Replacement, StageSummary, Summary } from "../shared/ledger/summary.ts";
 import { count, dollars, duration, percent, size } from "./figures.ts";
 import { printable, table } from "./terminal.ts";
 
 type Row = [label: string, text: string | false | undefined];
 
 const USER_COUNTERS = 10;
+const SHOWN_FOLDERS = 3;
 
 /** A few lines on a run that succeeded. What does not apply to it is left out. */
 export function formatSummary(summary: Summary, outputIsKept = true): string {
@@ -36,11 +37,26 @@ export function formatSummary(summary: Summary, outputIsKept = true): string {
       "Output",
       `${count(counters.outputRecords, "record")}, ${size(bytes)}, ${count(parts.length, "part")}${at(output)}`,
     ],
+    ...(summary.replaced ? replacedRows(summary.replaced) : []),
     ["Cost", cost && `about ${dollars(cost.dollars)} at list prices`],
     ...(summary.warnings ?? []).map((warning): Row => ["Warning", warning]),
   ];
   const shown = rows.flatMap(([label, text]) => (text ? [[`  ${label}`, text]] : []));
   return `${printable(job)} succeeded in ${duration(seconds)}\n${table(shown)}`;
+}
+
+function replacedRows({ parts, folders, removedFolders }: Replacement): Row[] {
+  const some = (names: readonly string[]): string =>
+    names.slice(0, SHOWN_FOLDERS).join(", ") +
+    (names.length > SHOWN_FOLDERS ? ` and ${count(names.length - SHOWN_FOLDERS)} more` : "");
+  return [
+    ["Replaced", count(parts, "earlier part") + (folders.length > 0 ? `; written anew: ${some(folders)}` : "")],
+    [
+      "Removed",
+      removedFolders.length > 0 &&
+        `${count(removedFolders.length, "folder")} that this run did not write: ${some(removedFolders)}; to keep such folders, use --overwrite-partitions`,
+    ],
+  ];
 }
 
 function stageRows(stage: StageSummary): Row[] {

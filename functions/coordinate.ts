@@ -23,6 +23,10 @@ export async function handler(
       log.info("Run succeeded");
       return { phase: "done" };
     }
+    if (next.phase === "pause") {
+      log.info("Publishing paused", { seconds: next.seconds });
+      return { phase: "pause", run, seconds: next.seconds };
+    }
     log.info("Wave started", { wave: next.id, phase: next.phase, tasks: next.count });
     const maxConcurrency = Math.min(next.maxConcurrency, Number(process.env.FANFOLD_MAX_CONCURRENCY));
     return { phase: next.phase, run, wave: next.id, tasksKey: locate(next.tasks).Key, maxConcurrency };

@@ -38,6 +38,7 @@ export interface RunFailed {
 export type NextState =
   | { readonly phase: "done" }
   | RunFailed
+  | { readonly phase: "pause"; readonly run: string; readonly seconds: number }
   | {
       readonly phase: "scan" | "sample" | "map" | "reduce";
       readonly run: string;

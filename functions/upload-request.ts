@@ -42,7 +42,7 @@ export async function requestFor(store: Store, upload: Upload, rules: Admission)
   try {
     const asked = parseRequest({ job, inputs: [batch], output, ...(await readReady(store, path, upload.size)) });
     if (asked.job !== job) throw new UsageError(`it is in the folder of ${job}, so it cannot run "${asked.job}".`);
-    if (asked.output !== output || asked.settings?.overwrite) await checkOutput(store, asked, rules);
+    if (asked.output !== output || overwrites(asked)) await checkOutput(store, asked, rules);
     const admit = async (input: string): Promise<string> =>
       admitInput(input, await bindingOf(store, input, batch), batch, rules);
     return { ...asked, inputs: await pMap(asked.inputs, admit, { concurrency: FAN_OUT }) };
@@ -98,6 +98,10 @@ function admitInput(input: string, binding: string, batch: string, rules: Upload
   return binding + (rules.allowedInputs.includes(`${path}/`) ? `${path}/` : path);
 }
 
+function overwrites({ settings }: RunRequest): boolean {
+  return Boolean(settings?.overwrite || settings?.overwritePartitions);
+}
+
 async function checkOutput(store: Store, request: RunRequest, rules: Admission): Promise<void> {
   const output = request.output;
   const places = rules.allowedOutputs.filter(({ prefix }) => isWithin(output, prefix) && `${output}/` !== prefix);
@@ -107,7 +111,7 @@ async function checkOutput(store: Store, request: RunRequest, rules: Admission):
         "or have the stack's owner add it to allowedOutputs.",
     );
   }
-  const overwrite = request.settings?.overwrite === true;
+  const overwrite = overwrites(request);
   if (overwrite && !places.some((place) => place.overwrite)) {
     throw new UsageError(`overwriting ${output} is not allowed. The stack's owner can allow it in allowedOutputs.`);
   }

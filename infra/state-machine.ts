@@ -68,11 +68,15 @@ export function createStateMachine(
       .addCatch(coordinate, { resultPath: "$.error" })
       .next(coordinate);
 
+  // Each call after a pause has retries of its own, so publishing may take any number of them.
+  const pause = new sfn.Wait(scope, "Pause", { time: sfn.WaitTime.secondsPath("$.seconds") });
+
   const phaseIs = (phase: string): sfn.Condition => sfn.Condition.stringEquals("$.phase", phase);
   coordinate.next(
     new sfn.Choice(scope, "What is left?")
       .when(phaseIs("done"), new sfn.Succeed(scope, "Done"))
       .when(phaseIs("failed"), failed)
+      .when(phaseIs("pause"), pause.next(coordinate))
       .when(phaseIs("reduce"), wave("Reduce partitions", "Reduce", functions.reduce))
       .otherwise(wave("Map splits", "Map", functions.map)),
   );

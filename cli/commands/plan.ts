@@ -12,6 +12,7 @@ export function planCommand(): Command {
     .option("--workers <count>", "tasks at once, for the estimate (default: the job's maxConcurrency)", parseNumber);
   return withRunOptions(command)
     .option("--overwrite", "with -o, accept an earlier run's result there")
+    .option("--overwrite-partitions", "with -o, see that a run could add its folders there")
     .option("--json", "print the plan as JSON")
     .action(async (job: string, inputs: string[], flags: PlanFlags): Promise<void> => {
       const { printPlan } = await import("../plan.ts");

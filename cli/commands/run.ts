@@ -27,6 +27,7 @@ export function runCommand(): Command {
     .option("--workers <count>", "tasks at once (default: the number of cores)", parseNumber);
   return withRunOptions(command)
     .option("--overwrite", "replace an earlier run's result, once the new one is complete")
+    .option("--overwrite-partitions", "replace only the folders that this run writes, and keep the others")
     .option("--json", "print the run's summary")
     .action(run);
 }

@@ -20,6 +20,7 @@ export function submitCommand(): Command {
   withRunOptions(command)
     .option("--max-concurrency <count>", "tasks at once (default 100)", parseNumber)
     .option("--overwrite", "replace an earlier run's result, once the new one is complete")
+    .option("--overwrite-partitions", "replace only the folders that this run writes, and keep the others")
     .option("--json", "print the id as JSON, or with --wait the run's summary");
   return withStackOptions(command).action(submit);
 }

@@ -2,25 +2,25 @@ import { resolve } from "node:path";
 import { RunError, UsageError } from "../../shared/base/errors.ts";
 import type { FailedRun } from "../../shared/ledger/failure.ts";
 import { JsonRecord } from "../../shared/ledger/json-record.ts";
-import { FAILED, SUMMARY, summaryRecord } from "../../shared/ledger/output-files.ts";
+import { FAILED, keptSummaryRecord, SUMMARY, summaryRecord } from "../../shared/ledger/output-files.ts";
 import type { Summary } from "../../shared/ledger/summary.ts";
 import { AnyStore } from "../../shared/store/any-store.ts";
 import { isLocalFile, type Store } from "../../shared/store/store.ts";
 import { printable } from "../terminal.ts";
 import { reportPage } from "./page.ts";
 
-/** Writes the page about the run whose output is `given`. */
+/** Writes the page about the run whose output is `given`, or whose summary in a table it is. */
 export async function writeReport(given: string, target: string): Promise<void> {
   const store = new AnyStore();
   const named = absolute(given);
-  const folder = named.endsWith(`/${SUMMARY}`) ? named.slice(0, -SUMMARY.length - 1) : named;
+  const [, folder = named, run] = /^(.*)\/(?:_run|_runs\/([^/]+))\.json$/s.exec(named) ?? [];
   const file = absolute(target);
   if (target !== "-" && file.startsWith(`${folder}/`) && !/\/_[^/]*\.html$/.test(file)) {
     throw new UsageError(
       `${target} is inside the run's output, where it would be read as data. Put it elsewhere, or call it _report.html.`,
     );
   }
-  const page = reportPage(await readSummary(store, folder));
+  const page = reportPage(await readSummary(store, folder, run));
   if (target === "-") return console.log(page);
   await store.put(file, Buffer.from(page));
   console.error(`Wrote ${printable(target)}`);
@@ -30,13 +30,14 @@ function absolute(path: string): string {
   return isLocalFile(path) ? resolve(path) : path.replace(/\/+$/, "");
 }
 
-async function readSummary(store: Store, folder: string): Promise<Summary> {
-  const record = summaryRecord(store, folder);
+async function readSummary(store: Store, folder: string, run: string | undefined): Promise<Summary> {
+  const record = run ? keptSummaryRecord(store, folder, run) : summaryRecord(store, folder);
   const summary = await record.get();
   if (summary) {
     if ([summary.stages, summary.tasks, summary.files].every(Array.isArray)) return summary;
     throw new RunError(`${record.path} is not a run's summary. Run the job again to get one.`);
   }
+  if (run) throw new UsageError(`There is no ${record.path}. That folder has a file for each run of the table.`);
   const failed = await new JsonRecord<FailedRun>(store, `${folder}/${FAILED}`).get();
   if (failed) throw new RunError(`The run at ${folder} failed, so it has no report. The cause: ${failed.message}`);
   throw new UsageError(`There is no ${SUMMARY} in ${folder}. Give the output folder of a run that has finished.`);

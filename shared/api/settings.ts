@@ -34,6 +34,8 @@ export interface RequestSettings extends JobSettings {
   readonly combine?: boolean;
   /** Replace an earlier run's output, once the new one is complete. */
   readonly overwrite?: boolean;
+  /** Replace only the folders that this run writes, and keep the rest of the output. */
+  readonly overwritePartitions?: boolean;
   /** Leave a successful run's shuffle data in place, to look at. */
   readonly keepShuffle?: boolean;
 }
@@ -89,6 +91,7 @@ export const requestSettingsSchema = v.strictObject({
   reducers: v.optional(wholeNumber(0, LIMITS.reducers)),
   combine: flag,
   overwrite: flag,
+  overwritePartitions: flag,
   keepShuffle: flag,
 });
 

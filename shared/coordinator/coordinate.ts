@@ -12,11 +12,11 @@ import { NO_USAGE, totalUsage } from "../ledger/usage.ts";
 import { WORK_VERSION } from "../ledger/versions.ts";
 import type { TaskRef, Wave } from "../ledger/wave.ts";
 import { decideOutcome } from "./decide-outcome.ts";
-import { publish } from "./output/publish.ts";
+import { type Pause, publish } from "./output/publish.ts";
 import { type Work, workLeft } from "./work-left.ts";
 import { writePlan } from "./write-plan.ts";
 
-export type Step = Wave | { readonly phase: "done" };
+export type Step = Wave | Pause | { readonly phase: "done" };
 
 /** Each turn of the loop passes through Coordinate, a Choice and a Map. The meter counts the first. */
 const TURN: Usage = { ...NO_USAGE, transitions: 2 };
@@ -39,8 +39,7 @@ export async function coordinate(host: Host, run: string, previousWave?: string)
     }
     outcome = await ledger.outcome.need();
   }
-  await publish(host, ledger, outcome);
-  return { phase: "done" };
+  return (await publish(host, ledger, outcome)) ?? { phase: "done" };
 }
 
 /** With no work left, it records the outcome instead. */

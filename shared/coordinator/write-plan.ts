@@ -5,13 +5,14 @@ import type { RunLedger } from "../ledger/run-ledger.ts";
 import { WORK_VERSION } from "../ledger/versions.ts";
 import { layOut, needsScan } from "../planner/layout.ts";
 import { totalSize } from "../planner/splits.ts";
-import { inspectOutput } from "./output/inspect-output.ts";
+import { checkOutputSettings, inspectOutput } from "./output/inspect-output.ts";
 
 /** `outdated` is the plan that an earlier version made for the run. */
 export async function writePlan(host: Host, ledger: RunLedger, outdated?: Plan): Promise<Plan> {
   const startedAt = Date.now();
   const request = await ledger.request.need();
   const { job, hash } = await host.loadJob(request.job);
+  checkOutputSettings(request, job.output);
   const { files, splits, ...layout } = await layOut(host.store, job, request, host.heldInput);
   const replaced = await inspectOutput(ledger, request, [...files, ...layout.side], host.hasEnded);
   const path = ledger.newList(0, "splits");

@@ -28,6 +28,17 @@ export interface Summary {
   /** Every file that the run wrote, by its name below the output. */
   readonly files: readonly { readonly name: string; readonly bytes: number; readonly records: number }[];
   readonly tasks: readonly TaskSummary[];
+  /** Only a run that took the place of earlier parts has one. */
+  readonly replaced?: Replacement;
+}
+
+export interface Replacement {
+  /** How many parts of earlier runs are gone. */
+  readonly parts: number;
+  /** The folders that held some of them, and now hold this run's parts. */
+  readonly folders: readonly string[];
+  /** The folders that held some of them, and that this run did not write. */
+  readonly removedFolders: readonly string[];
 }
 
 export interface StageSummary {

@@ -95,7 +95,7 @@ type WorkDone = TaskResult & Pick<AttemptReport, "userCounters" | "firstBadRecor
 
 async function doWork(attempt: Attempt, { trace }: LoadedJob, pieces: Pieces, spec: TaskSpec): Promise<WorkDone> {
   const { id, job, plan, counters, oddities } = attempt;
-  const badRecords = attempt.undoWith(new BadRecords(attempt.stage, plan, id));
+  const badRecords = attempt.undoWith(new BadRecords(attempt.stage, plan, id, attempt.ledger.id));
   const readSideInputs = (): Promise<unknown> => pieces.sideInputs(attempt);
   const runner = new JobRunner({ job, params: plan.request.params ?? {}, badRecords, readSideInputs, trace });
   try {

@@ -14,7 +14,7 @@ export interface CheckOptions {
   readonly side?: Readonly<Record<string, Content>>;
   /** `ctx.params`. */
   readonly params?: Readonly<Record<string, string>>;
-  readonly settings?: Omit<RequestSettings, "splitSize" | "overwrite" | "keepShuffle">;
+  readonly settings?: Omit<RequestSettings, "splitSize" | "overwrite" | "overwritePartitions" | "keepShuffle">;
 }
 
 export interface TestOptions extends CheckOptions {

@@ -1,18 +1,17 @@
 import { realpathSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
+import type { Format } from "../../api/formats.ts";
 import { UsageError } from "../../base/errors.ts";
 import type { Host } from "../../host/host.ts";
 import type { Replaced } from "../../ledger/outcome.ts";
 import type { StoredSummary } from "../../ledger/output-files.ts";
-import { FAILED, ownerOf, SUCCESS, SUMMARY, summaryRecord } from "../../ledger/output-files.ts";
+import { FAILED, foldersOf, namesIn, ownerOf, SUCCESS, SUMMARY, summaryRecord } from "../../ledger/output-files.ts";
 import type { RunRequest } from "../../ledger/request.ts";
 import type { RunLedger } from "../../ledger/run-ledger.ts";
 import type { InputFile } from "../../ledger/split.ts";
 import { ifPresent } from "../../store/file/errors.ts";
 import { isLocalFile, type Store } from "../../store/store.ts";
-
-/** Publishing takes seconds. A local run that began it this long ago, on another machine, is taken to have ended. */
-const PUBLISHING_MS = 15 * 60_000;
+import { holderOf, LEASE_MS } from "./holder.ts";
 
 /** The names of the files below an output, a `_FAILED.json` aside. */
 export async function* filesInOutput(store: Store, output: string): AsyncGenerator<string> {
@@ -24,7 +23,7 @@ export async function* filesInOutput(store: Store, output: string): AsyncGenerat
 
 /**
  * Refuses an output that the run may not write to, and tells what it would replace. Only files that an earlier
- * summary names are ever replaced or removed.
+ * summary names are ever replaced or removed. What a run replaces in a table is known only once it has claimed that.
  */
 export async function inspectOutput(
   { store, id }: RunLedger,
@@ -33,25 +32,50 @@ export async function inspectOutput(
   hasEnded?: Host["hasEnded"],
 ): Promise<Replaced | undefined> {
   const { output } = request;
+  const addsToTable = request.settings?.overwritePartitions;
   if (!/^\w+:\/\/[^/]*$/.test(output) && (await store.stat(output))) {
     throw new UsageError(`The output ${output} is a file. Name a folder for the parts.`);
   }
+  const record = summaryRecord(store, output);
   let earlier: StoredSummary | undefined;
   let written = new Set<string>();
   for await (const name of filesInOutput(store, output)) {
     if (!earlier) {
-      earlier = await summaryRecord(store, output).get();
+      earlier = await record.get();
       if (ownerOf(earlier) === id) return undefined;
       if (!earlier) throw await strayFile(store, output, name);
-      await refuseInUse(store, request, earlier, hasEnded);
-      written = new Set(earlier.claim?.files ?? earlier.files.map((file) => file.name));
+      if (!addsToTable) await refuseInUse(store, request, earlier, hasEnded);
+      written = new Set(namesIn(earlier));
     }
     // Other files may stay beside the parts, but one that is named like a part would be taken for one, or replaced.
-    if (!written.has(name) && /(^|\/)part-[mr]-\d|^_rejected\//.test(name)) throw await strayFile(store, output, name);
+    if (written.has(name) || !/(^|\/)part-[mr]-\d|^_rejected\//.test(name)) continue;
+    if (addsToTable) {
+      // Other runs may be adding and removing parts while the table is listed.
+      const before = await store.stat(`${output}/${name}`);
+      written = new Set(namesIn(await record.need()));
+      if (!before || written.has(name) || (await store.stat(before.path))?.version !== before.version) continue;
+    }
+    throw await strayFile(store, output, name);
   }
   if (!earlier) return undefined;
   refuseInputsAmong(inputs, output, new Set([...written, SUMMARY]));
-  return { run: ownerOf(earlier)!, files: [...written] };
+  return addsToTable ? undefined : { run: ownerOf(earlier)!, files: [...written] };
+}
+
+/** Refuses settings for the output that contradict each other or the job. */
+export function checkOutputSettings({ settings = {} }: RunRequest, format: Format | undefined): void {
+  if (!settings.overwritePartitions) return;
+  if (settings.overwrite) {
+    throw new UsageError(
+      "--overwrite replaces the whole output, and --overwrite-partitions only the folders that the run writes. Give one of them.",
+    );
+  }
+  if (!format?.options.folder) {
+    throw new UsageError(
+      "--overwrite-partitions (the setting overwritePartitions) replaces folders, and the job's output has none. " +
+        "Give the output format partitionBy, or use --overwrite.",
+    );
+  }
 }
 
 async function refuseInUse(
@@ -65,22 +89,16 @@ async function refuseInUse(
   // The command that was killed while it published a first result may repair that, with no leave to overwrite.
   const { job, inputs, params = {} } = request;
   const repeated = !whole && isDeepStrictEqual([job, inputs, params], [earlier.job, earlier.inputs, earlier.params]);
-  if (!settings?.overwrite && !(repeated && !earlier.claim)) throw holdsResult(output);
+  if (!settings?.overwrite && !(repeated && !earlier.claim && !earlier.table)) throw holdsResult(output, earlier);
   if (whole && !earlier.claim) return;
 
   // Its run may be publishing right now, and the parts of two runs would mix.
-  const { run, driver, time } = earlier.claim ?? {
-    ...earlier,
-    time: Date.parse(earlier.startedAt) + 1000 * earlier.seconds,
-  };
-  // A local run of format 1 named no driver, but only a run on Lambda has a cost.
-  const local = earlier.claim ? driver !== undefined : earlier.cost === undefined;
-  const ended = driver === undefined ? undefined : hasEnded?.(driver);
-  if (local && (ended ?? Date.now() - time > PUBLISHING_MS)) return;
-  const remedy = local
-    ? `Wait for it. If it was killed on another machine, run this again once ${PUBLISHING_MS / 60_000} minutes have passed.`
+  const holder = holderOf(earlier, hasEnded);
+  if (holder.isLocal && holder.hasStopped) return;
+  const remedy = holder.isLocal
+    ? `Wait for it. If it was killed on another machine, run this again once ${LEASE_MS / 60_000} minutes have passed.`
     : "Wait for it, resume it, or remove the folder.";
-  throw new UsageError(`The run ${run} has not finished writing the output ${output}. ${remedy}`);
+  throw new UsageError(`The run ${holder.run} has not finished writing the output ${output}. ${remedy}`);
 }
 
 /** A local file is known by its real path, since an input or the output may be named through a link. */
@@ -102,10 +120,14 @@ export function lostToAnotherRun(output: string): UsageError {
   );
 }
 
-function holdsResult(output: string): UsageError {
-  return new UsageError(
-    `The output ${output} holds another run's result. Choose another, or replace it with --overwrite (the setting overwrite).`,
-  );
+function holdsResult(output: string, earlier: StoredSummary): UsageError {
+  const folders = foldersOf(namesIn(earlier)).filter(Boolean);
+  const remedy =
+    folders.length === 0
+      ? "Choose another, or replace it with --overwrite (the setting overwrite)."
+      : "To add this run's folders to it, use --overwrite-partitions (the setting overwritePartitions). " +
+        `Or choose another, or replace it with --overwrite (the setting overwrite), which removes all its folders, such as ${folders[0]}/.`;
+  return new UsageError(`The output ${output} holds another run's result. ${remedy}`);
 }
 
 async function strayFile(store: Store, output: string, name: string): Promise<UsageError> {

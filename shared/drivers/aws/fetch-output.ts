@@ -1,7 +1,17 @@
 import { readdirSync } from "node:fs";
 import { resolve } from "node:path";
 import { RunError, UsageError } from "../../base/errors.ts";
-import { SUCCESS, SUMMARY, summaryRecord } from "../../ledger/output-files.ts";
+import type { StoredSummary } from "../../ledger/output-files.ts";
+import {
+  folderOf,
+  keptSummaryName,
+  keptSummaryRecord,
+  runsIn,
+  SUCCESS,
+  SUMMARY,
+  summaryRecord,
+} from "../../ledger/output-files.ts";
+import type { Summary } from "../../ledger/summary.ts";
 import { ifPresent } from "../../store/file/errors.ts";
 import { FileStore } from "../../store/file/file-store.ts";
 import { type Entry, isLocalFile, type Store } from "../../store/store.ts";
@@ -51,16 +61,26 @@ async function resultFiles(store: Store, { id, output }: FinishedRun): Promise<{
   // Listed first: if the summary is still this run's afterwards, so are these versions.
   const stored = new Map<string, Entry>();
   for await (const entry of store.list(output)) stored.set(entry.path.slice(output.length + 1), entry);
-  const summary = await summaryRecord(store, output).get();
-  if (summary?.run !== id) throw new RunError(`${output} no longer holds the result of run ${id}.`);
+  const latest = await summaryRecord(store, output).get();
+  const summary = latest?.table ? await keptSummaryRecord(store, output, id).get() : latest;
+  if (!latest || summary?.run !== id) throw new RunError(`${output} no longer holds the result of run ${id}.`);
+  refuseReplaced(summary, latest, output);
 
   const wanted: { name: string; bytes?: number }[] = [...summary.files, { name: SUMMARY }];
   return wanted.map(({ name, bytes }) => {
     if (!staysInside(name)) throw new RunError(`${output}/${SUMMARY} names "${name}", which is outside its folder.`);
-    const file = stored.get(name);
+    const file = stored.get(name === SUMMARY && latest.table ? keptSummaryName(id) : name);
     if (file && file.size === (bytes ?? file.size)) return { name, file };
     throw new RunError(`${output}/${name} has been removed or changed since the run wrote it.`);
   });
+}
+
+/** In a table, a later run's part may have the name and the size of the one that it replaced. */
+function refuseReplaced({ run, files }: Summary, latest: StoredSummary, output: string): void {
+  const held = new Set(runsIn(latest).find((other) => other.run === run)?.files);
+  const claimed = new Set(latest.claim?.folders);
+  const gone = files.find(({ name }) => !held.has(name) || claimed.has(folderOf(name)));
+  if (gone) throw new RunError(`A later run has replaced ${output}/${folderOf(gone.name)}/, which run ${run} wrote.`);
 }
 
 async function isVacant(disk: Store, folder: string): Promise<boolean> {

@@ -1,7 +1,8 @@
 import pMap from "p-map";
 import { UsageError } from "../../base/errors.ts";
 import type { Failure } from "../../ledger/failure.ts";
-import { failedRecord, SUCCESS, summaryRecord } from "../../ledger/output-files.ts";
+import { failedRecord, keptSummaryRecord, SUCCESS, summaryRecord } from "../../ledger/output-files.ts";
+import { publishedSummary } from "../../ledger/publishing.ts";
 import { isRunId, timeOfRun } from "../../ledger/run-id.ts";
 import type { RunLedger } from "../../ledger/run-ledger.ts";
 import type { Summary } from "../../ledger/summary.ts";
@@ -119,9 +120,9 @@ async function progressOf(ledger: RunLedger): Promise<RunProgress | undefined> {
 
 async function summaryOf(ledger: RunLedger, { id, output }: ListedRun): Promise<Summary | undefined> {
   const outcome = await ledger.outcome.get();
-  if (outcome || !output) return outcome?.summary;
+  if (outcome || !output) return outcome && publishedSummary(ledger, outcome.summary);
   const summary = await summaryRecord(ledger.store, output).get();
-  return summary?.run === id ? summary : undefined;
+  return summary?.table ? keptSummaryRecord(ledger.store, output, id).get() : summary?.run === id ? summary : undefined;
 }
 
 async function failureOf(ledger: RunLedger, run: ListedRun, execution: Execution | undefined): Promise<Failure> {

@@ -29,10 +29,12 @@ export class BadRecords {
   /** Kept, since job code may catch what `add` throws. */
   private refusal: RunError | undefined;
 
-  constructor(stage: Stager, plan: BadRecords["plan"], task: TaskId) {
+  constructor(stage: Stager, plan: BadRecords["plan"], task: TaskId, run: string) {
     this.stage = stage;
     this.plan = plan;
-    this.name = rejectedName(task);
+    const name = rejectedName(task);
+    // A table holds the bad records of many runs.
+    this.name = plan.request.settings?.overwritePartitions ? name.replace("/", `/${run}/`) : name;
   }
 
   add({ label, file, offset }: Position, reason: string, record: unknown): void {

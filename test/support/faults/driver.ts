@@ -22,7 +22,7 @@ export interface DriverOptions {
   readonly run: string;
   /** The chance that a call of a task is delivered a second time. */
   readonly duplicates: number;
-  /** The chance that a map finds its deadline near, and hands over after one record. */
+  /** The chance that a map finds its deadline near, and hands over after one record; or a coordinator, after one part. */
   readonly deadlines: number;
 }
 
@@ -30,6 +30,8 @@ export interface DriverOptions {
 export class Driver {
   /** Every task that a wave has asked for. */
   readonly asked: string[] = [];
+  /** How often the coordinator has asked to be called again. */
+  pauses = 0;
   readonly #options: DriverOptions;
   readonly #actors: Actor[] = [];
   #killed = false;
@@ -47,8 +49,9 @@ export class Driver {
       await drive(host.store, {
         coordinate: async (previousWave) => {
           committed = await new RunLedger(host.store, run).commits();
-          return this.#retried("coordinate", (own) => coordinate(own, run, previousWave));
+          return this.#retried("coordinate", (own) => coordinate(this.#hurried(own), run, previousWave));
         },
+        wait: async () => void this.pauses++,
         runWave: async (refs) => {
           for (const { task } of refs) assert(!committed.has(task), `${task} was asked for again after its commit.`);
           this.asked.push(...refs.map((ref) => ref.task));
@@ -86,6 +89,11 @@ export class Driver {
   /** Also what a cancelled execution leads to. */
   async fail(failure: Failure, delay = 0): Promise<void> {
     await this.#retried("fail", ({ store }) => failRun(store, this.#options.run, failure), delay).catch(() => {});
+  }
+
+  #hurried(host: Host): Host {
+    const { random, deadlines } = this.#options;
+    return deadlines > 0 && random() < deadlines ? { ...host, deadline: 1 } : host;
   }
 
   async #task(ref: TaskRef): Promise<void> {

@@ -1,0 +1,93 @@
+import type { Outcome } from "../../ledger/outcome.ts";
+import type { StoredSummary } from "../../ledger/output-files.ts";
+import { FAILED, keptSummaryRecord, ownerOf, SUCCESS, SUMMARY, summaryRecord } from "../../ledger/output-files.ts";
+import type { RunLedger } from "../../ledger/run-ledger.ts";
+import type { Store } from "../../store/store.ts";
+import type { Checkpoints } from "./checkpoints.ts";
+import { KEYS_PER_REMOVAL } from "./clean-up.ts";
+import { lostToAnotherRun } from "./inspect-output.ts";
+import { successionOf } from "./succession.ts";
+
+const RENEW_AFTER_MS = 2 * 60_000;
+/** Each removes a thousand keys, and S3 takes 3,500 a second below one prefix. */
+const REMOVALS_AT_ONCE = 3;
+
+/**
+ * Puts the parts in an output that the run has claimed, and tells whether it got to the end. While any file may be
+ * missing or left over, `_run.json` names it and there is no `_SUCCESS`.
+ */
+export async function swapParts(ledger: RunLedger, outcome: Outcome, checkpoints: Checkpoints): Promise<boolean> {
+  const { store } = ledger;
+  const { output, run } = outcome.summary;
+  const below = (name: string): string => `${output}/${name}`;
+  const success = await store.stat(below(SUCCESS));
+  const present = await summaryRecord(store, output).get();
+  if (!present || ownerOf(present) !== run) {
+    if (await ledger.published.get()) return true;
+    throw lostToAnotherRun(output);
+  }
+  if (success && !present.claim) return true;
+
+  let renewedAt = present.claim?.time;
+  const renew = async (): Promise<void> => {
+    if (renewedAt === undefined || Date.now() - renewedAt < RENEW_AFTER_MS) return;
+    const time = Date.now();
+    const isRenewed = ({ claim }: StoredSummary): boolean => claim!.time >= time;
+    await rewriteClaimed(ledger, output, (now) =>
+      isRenewed(now) ? undefined : { ...now, claim: { ...now.claim!, time } },
+    );
+    renewedAt = time;
+  };
+  await renew();
+  if (success) await store.remove([below(SUCCESS)]);
+  if (present.claim || outcome.replaced) await store.sync([below(SUMMARY)], output);
+
+  const { summary, runs, stale } = successionOf(outcome, present);
+  const publishOne = ({ name, ticket }: Outcome["staged"][number]): Promise<void> => store.publish(below(name), ticket);
+  if (!(await checkpoints.each("published", outcome.staged, publishOne, renew))) return false;
+  const removals = Array.from({ length: Math.ceil(stale.length / KEYS_PER_REMOVAL) }, (_, at) =>
+    stale.slice(at * KEYS_PER_REMOVAL, (at + 1) * KEYS_PER_REMOVAL),
+  );
+  const remove = (names: readonly string[]): Promise<void> => store.remove(names.map(below), output);
+  if (!(await checkpoints.each("removed", removals, remove, renew, REMOVALS_AT_ONCE))) return false;
+
+  if (runs) {
+    // The result that the table began as has had no need of a place of its own so far.
+    const { claim: _claim, table, ...earlier } = present;
+    const summaries = table ? [summary] : [earlier, summary];
+    for (const kept of summaries) await keptSummaryRecord(store, output, kept.run).put(kept);
+    const paths = summaries.map((kept) => keptSummaryRecord(store, output, kept.run).path);
+    await store.sync(paths, output);
+  }
+  if (present.claim)
+    await rewriteClaimed(ledger, output, () => ({ ...summary, table: runs && { time: Date.now(), runs } }));
+  // The order of these three shuts out a late `_FAILED.json`: see `failRun`.
+  await ledger.published.put({ replaced: summary.replaced });
+  await store.abandon(below(FAILED));
+  await store.remove([below(FAILED)]);
+  await store.sync([...outcome.staged.map(({ name }) => name), SUMMARY].map(below), output);
+  await markSuccess(store, output);
+  return true;
+}
+
+/** Changes `_run.json` for as long as it holds this run's claim and `change` has something to write. */
+async function rewriteClaimed(
+  { store, id, published }: RunLedger,
+  output: string,
+  change: (present: StoredSummary) => StoredSummary | undefined,
+): Promise<void> {
+  const record = summaryRecord(store, output);
+  for (;;) {
+    const entry = await store.stat(record.path);
+    const present = await record.get();
+    if (ownerOf(present) !== id && !(await published.get())) throw lostToAnotherRun(output);
+    const changed = present?.claim?.run === id && change(present);
+    if (!changed || !entry) return;
+    await store.putIfUnchanged(record.path, record.encode(changed), entry.version);
+  }
+}
+
+export async function markSuccess(store: Store, output: string): Promise<void> {
+  await store.putIfAbsent(`${output}/${SUCCESS}`, Buffer.alloc(0));
+  await store.sync([`${output}/${SUCCESS}`], output);
+}
