@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { MB } from "../shared/base/units.ts";
 import { validate, wholeNumber } from "../shared/base/validate.ts";
 import { inspectOutput } from "../shared/coordinator/output/inspect-output.ts";
-import { isGzip } from "../shared/formats/text/file-bytes.ts";
+import { codecByName } from "../shared/formats/compression/codecs.ts";
 import type { StagePlan } from "../shared/ledger/plan.ts";
 import { parseRequest } from "../shared/ledger/request.ts";
 import { RunLedger } from "../shared/ledger/run-ledger.ts";
@@ -92,7 +92,8 @@ function formatPlan({ job, input, side, splits, stages, estimate, assumptions }:
   const fileRows = (label: string, { files, bytes, largest }: Files): string[][] => [
     [label, `${count(files, "file")}, ${size(bytes)}`],
     ...largest.map(({ path, bytes }) => {
-      const uncut = isGzip(path) && bytes > splits.size ? ", gzip: one task reads it all" : "";
+      const codec = codecByName(path);
+      const uncut = codec && bytes > splits.size ? `, ${codec.name}: one task reads it all` : "";
       return ["", `  ${path} (${size(bytes)}${uncut})`];
     }),
     ...(files > largest.length ? [["", `  and ${count(files - largest.length)} more, none larger`]] : []),

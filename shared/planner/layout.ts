@@ -4,8 +4,8 @@ import { resolveSettings } from "../api/settings.ts";
 import { UsageError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import { GB, MB } from "../base/units.ts";
+import { codecByName } from "../formats/compression/codecs.ts";
 import type { Reader } from "../formats/reader.ts";
-import { isGzip } from "../formats/text/file-bytes.ts";
 import type { StagePlan } from "../ledger/plan.ts";
 import type { RunRequest } from "../ledger/request.ts";
 import type { InputFile, Split } from "../ledger/split.ts";
@@ -90,7 +90,7 @@ export function needsScan([piece]: Split, scanned: readonly string[]): boolean {
 
 /** About how many bytes the files hold once they are unpacked. */
 export function textBytes(files: readonly Pick<InputFile, "path" | "size">[]): number {
-  return files.reduce((total, { path, size }) => total + size * (isGzip(path) ? GZIP_RATIO : 1), 0);
+  return files.reduce((total, { path, size }) => total + size * (codecByName(path) ? GZIP_RATIO : 1), 0);
 }
 
 /** Past 1,000 reducers, more are added only to keep a partition well inside a Lambda's disk. */
@@ -100,10 +100,10 @@ function defaultReducers(inputBytes: number): number {
 }
 
 function refuseOversize(files: readonly InputFile[], side: readonly InputFile[]): void {
-  const gzip = files.find((file) => isGzip(file.path) && file.size > LIMITS.gzipFileBytes);
+  const gzip = files.find((file) => codecByName(file.path) && file.size > LIMITS.gzipFileBytes);
   if (gzip) {
     throw new UsageError(
-      `${gzip.path} is over the limit of ${bytes.format(LIMITS.gzipFileBytes)} for gzip, which one task must read whole. ` +
+      `${gzip.path} is over the limit of ${bytes.format(LIMITS.gzipFileBytes)} for a compressed file, which one task must read whole. ` +
         "Unpack it, or cut it into smaller files.",
       { file: gzip.path },
     );

@@ -1,6 +1,6 @@
 import { createGunzip, type Gunzip } from "node:zlib";
-import { RunError } from "../../base/errors.ts";
 import { KB } from "../../base/units.ts";
+import { damagedFile } from "./damaged.ts";
 
 type Chunks = AsyncIterator<Buffer>;
 
@@ -21,9 +21,7 @@ export async function* gunzip(compressed: AsyncIterable<Buffer>, path: string): 
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
     if (!code?.startsWith("Z_")) throw error;
-    const remedy = "Copy it again, or drop .gz from its name if it is not compressed.";
-    const fault = "is cut short, is not gzip, or has other data after its gzip";
-    throw new RunError(`${path} ${fault} (${message}). ${remedy}`, { file: path }, error);
+    throw damagedFile(path, "gzip", message, error);
   } finally {
     await chunks.return?.();
   }

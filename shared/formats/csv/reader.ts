@@ -1,10 +1,11 @@
 import type { CsvOptions } from "../../api/formats.ts";
 import { RunError } from "../../base/errors.ts";
 import { KB, MB } from "../../base/units.ts";
+import { FileMemo } from "../file-memo.ts";
 import type { ByteSource, Piece, Reader, RecordBatch, Tally } from "../reader.ts";
-import { isGzip } from "../text/file-bytes.ts";
-import { isWhole, type LineBlock, lineBlocks } from "../text/line-blocks.ts";
+import { blocksAfter, type LineBlock, lineBlocks } from "../text/line-blocks.ts";
 import { LineDecoder } from "../text/lines.ts";
+import { isWhole, mayBeCut, TextFiles } from "../text/text-files.ts";
 import { type CsvLayout, findLayout, type HeadLine } from "./header.ts";
 import { CsvRows } from "./rows.ts";
 
@@ -22,14 +23,17 @@ export class CsvReader implements Reader {
   readonly unit = "byte";
   private readonly options: CsvOptions;
   private readonly decoder: LineDecoder;
+  private readonly files: TextFiles;
+  private readonly layouts = new FileMemo<CsvLayout | undefined>();
 
   constructor(options: CsvOptions) {
     this.options = options;
     this.decoder = new LineDecoder(options.encoding);
+    this.files = new TextFiles(this.decoder.encoding);
   }
 
   splittable(path: string): boolean {
-    return !isGzip(path);
+    return mayBeCut(path);
   }
 
   async *read(source: ByteSource, piece: Piece, tally: Tally = { emptyRows: 0 }): AsyncGenerator<RecordBatch> {
@@ -40,17 +44,16 @@ export class CsvReader implements Reader {
     }
     if (!rows) return;
     rows.pastEnd = true;
-    for (let start = piece.end, step = HEAD_BYTES; rows.unfinished && start < piece.size; start += step, step *= 2) {
-      const rest = { ...piece, start, end: Math.min(piece.size, start + step) };
-      for await (const block of lineBlocks(source, rest, this.decoder.encoding)) {
-        yield* this.batch(rows, block);
-        if (!rows.unfinished) break;
-      }
+    for await (const block of rows.unfinished ? blocksAfter(source, piece, this.files) : []) {
+      yield* this.batch(rows, block);
+      if (!rows.unfinished) break;
     }
     if (rows.unfinished) yield rows.cutShort();
   }
 
   async scan(source: ByteSource, piece: Piece): Promise<number[]> {
+    // The later pieces of a compressed file have no lines.
+    if (await this.files.codecOf(source, piece)) return [0, 0];
     let [fromOutside, fromInside] = [false, true];
     for await (const [{ syntax, dataStart }, block] of this.blocks(source, piece)) {
       if (!block.bytes.includes(QUOTE)) continue;
@@ -71,25 +74,30 @@ export class CsvReader implements Reader {
     while (rows.next());
   }
 
-  /** The piece's blocks, each with the file's layout. A whole file is fetched once; other pieces fetch its head too. */
+  /** The piece's blocks, each with the file's layout. A whole file is fetched once; its pieces share a fetch of its head. */
   private async *blocks(source: ByteSource, piece: Piece): AsyncGenerator<[CsvLayout, LineBlock]> {
-    const own = lineBlocks(source, piece, this.decoder.encoding);
+    const own = lineBlocks(source, piece, this.files);
     try {
-      const first = await takeBlocks(own, isWhole(piece) ? HEAD_BYTES : 0);
+      const whole = isWhole(piece) && !piece.from;
+      const first = await takeBlocks(own, whole ? HEAD_BYTES : 0);
       if (first.length === 0) return;
-      const headOf = async (size: number): Promise<LineBlock[]> => {
-        if (isWhole(piece)) return first;
-        const top = { ...piece, size, start: 0, end: Math.min(size, HEAD_BYTES) };
-        const blocks = lineBlocks(source, top, this.decoder.encoding);
-        return takeBlocks(blocks, HEAD_BYTES).finally(() => blocks.return(undefined));
-      };
-      const layout = await this.layoutOf(piece, headOf);
+      const layout = await (whole
+        ? this.layoutOf(piece, async () => first)
+        : this.layouts.of(piece, () => this.layoutOf(piece, (size) => this.fetchHead(source, piece, size))));
       if (!layout) return;
       while (first.length > 0) yield [layout, first.shift()!];
       for await (const block of own) yield [layout, block];
     } finally {
       await own.return(undefined);
     }
+  }
+
+  private async fetchHead(source: ByteSource, piece: Piece, upTo: number): Promise<LineBlock[]> {
+    const { path, version } = piece;
+    // A compressed file cannot be cut short.
+    const size = (await this.files.codecOf(source, piece)) ? piece.size : upTo;
+    const blocks = lineBlocks(source, { path, version, size, start: 0, end: Math.min(size, HEAD_BYTES) }, this.files);
+    return takeBlocks(blocks, HEAD_BYTES).finally(() => blocks.return(undefined));
   }
 
   /** `headOf` gives the head of the file as if it ended at `size`. Undefined if the file has no rows. */

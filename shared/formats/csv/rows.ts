@@ -67,7 +67,7 @@ export class CsvRows implements RecordBatch {
       return absentValue(column, folders, (value) => parse(value ?? ""));
     });
     this.blank = blankRecord(layout.columns);
-    this.inForeignRow = piece.state === 1;
+    this.inForeignRow = piece.state === 1 && !piece.from;
   }
 
   get offset(): number {

@@ -1,6 +1,7 @@
 import type { CsvOptions } from "../../api/formats.ts";
 import { messageOf } from "../../base/errors.ts";
 import { listColumns } from "../columns/cell-types.ts";
+import { withoutCodecExtension } from "../compression/codecs.ts";
 import type { Reader, RecordBatch } from "../reader.ts";
 import type { Lines } from "../text/lines.ts";
 import { textReader } from "../text/reader.ts";
@@ -29,7 +30,7 @@ class JsonRecords implements RecordBatch {
   constructor(lines: Lines, path: string, fields: JsonFields | undefined) {
     this.fields = fields;
     this.lines = lines;
-    this.mayBeDocument = /\.json(\.gz)?$/i.test(path);
+    this.mayBeDocument = /\.json$/i.test(withoutCodecExtension(path));
   }
 
   next(): boolean {

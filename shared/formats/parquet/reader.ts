@@ -31,7 +31,9 @@ export function parquetReader(columns: Columns | undefined): Reader {
         const { fields, groups } = await readFooter(file, piece);
         const stored = selectColumns(fields, wanted, piece.path);
         const leaves = stored.flatMap(({ leaves, firstLeaf }) => leaves.map((_, at) => firstLeaf + at));
-        for await (const group of openGroups(file, groups, leaves)) yield* readGroup(group, stored);
+        const { from = 0 } = piece;
+        const wantedGroups = groups.filter(({ firstRow, rows }) => firstRow + rows > from);
+        for await (const group of openGroups(file, wantedGroups, leaves)) yield* readGroup(group, stored, from);
       } catch (error) {
         throw file.failure(error);
       }
@@ -39,14 +41,20 @@ export function parquetReader(columns: Columns | undefined): Reader {
   };
 }
 
-async function* readGroup({ group, chunks }: OpenGroup, columns: readonly StoredColumn[]): AsyncGenerator<RecordBatch> {
+async function* readGroup(
+  { group, chunks }: OpenGroup,
+  columns: readonly StoredColumn[],
+  from: number,
+): AsyncGenerator<RecordBatch> {
   const slicers = columns.flatMap(({ leaves }) => leaves).map((leaf, at) => new ChunkSlicer(chunks[at]!, leaf));
   const size = Math.ceil(group.chunks.reduce((sum, { bytes }) => sum + bytes, 0) / group.rows);
   const decodedBytes = chunks.reduce((sum, { chunk }) => sum + chunk.plainBytes + VALUE_BYTES * chunk.values, 1);
   const sliceRows = Math.max(1, Math.min(SLICE_ROWS, Math.floor((SLICE_BYTES * group.rows) / decodedBytes)));
-  for (let done = 0; done < group.rows; done += sliceRows) {
-    const rows = Math.min(sliceRows, group.rows - done);
+  const unwanted = from - group.firstRow;
+  for (let done = 0, rows = 0; done < group.rows; done += rows) {
+    rows = Math.min(sliceRows, (done < unwanted ? unwanted : group.rows) - done);
     const slices = await pMap(slicers, (slicer) => slicer.next(rows), { concurrency: LEAVES_AT_ONCE });
+    if (done < unwanted) continue;
     const values = columns.map((column) => valuesOf(column, slices.splice(0, column.leaves.length), rows));
     yield new ParquetRows(columns, values, { firstRow: group.firstRow + done, rows, size });
   }

@@ -2,8 +2,8 @@ import { RunError } from "../../base/errors.ts";
 import { LIMITS } from "../../base/limits.ts";
 import { KB, MB } from "../../base/units.ts";
 import type { ByteSource, Piece } from "../reader.ts";
-import { fileBytes } from "./file-bytes.ts";
 import { LineEnds } from "./line-ends.ts";
+import { overrunOf, type TextFiles } from "./text-files.ts";
 
 /** Whole lines with their line ends, undecoded. */
 export interface LineBlock {
@@ -18,14 +18,15 @@ const BLOCK_BYTES = MB;
  * The lines that begin inside a piece, in blocks. A line belongs to the piece that holds its first byte, so a reader
  * starts one character early, drops everything through the first line end, and runs on to finish its last line.
  */
-export async function* lineBlocks(source: ByteSource, piece: Piece, encoding: string): AsyncGenerator<LineBlock> {
-  const ends = new LineEnds(encoding);
-  const start = ends.align(piece.start);
-  // A compressed file is one piece, and its text runs past its size.
-  const end = isWhole(piece) ? Number.POSITIVE_INFINITY : ends.align(piece.end);
-  const from = Math.max(0, start - ends.width);
-  let foreign = start > 0;
-  const chunks = fileBytes(source, piece, from, encoding);
+export async function* lineBlocks(source: ByteSource, piece: Piece, files: TextFiles): AsyncGenerator<LineBlock> {
+  const ends = new LineEnds(files.encoding);
+  const start = piece.from || ends.align(piece.start);
+  // A record is known to begin at `piece.from`.
+  let foreign = start > 0 && !piece.from;
+  const from = foreign ? start - ends.width : start;
+  const { chunks, end: pieceEnd } = await files.open(source, piece, from);
+  // The first line belongs to the first piece, even one that ends inside the byte order mark.
+  const end = Math.max(Number.isFinite(pieceEnd) ? ends.align(pieceEnd) : pieceEnd, foreign ? 0 : from + ends.width);
   // A piece that lies inside one long line has no need to find its end.
   const firstLineBytes = foreign ? end - from + 2 * ends.width : Number.POSITIVE_INFINITY;
 
@@ -40,8 +41,11 @@ export async function* lineBlocks(source: ByteSource, piece: Piece, encoding: st
   }
 }
 
-export function isWhole(piece: Piece): boolean {
-  return piece.start === 0 && piece.end === piece.size;
+/** The lines after a piece, for a record that runs on past it. They are fetched in growing steps. */
+export async function* blocksAfter(source: ByteSource, piece: Piece, files: TextFiles): AsyncGenerator<LineBlock> {
+  for (let start = piece.end, step = overrunOf(piece); start < piece.size; start += step, step *= 4) {
+    yield* lineBlocks(source, { ...piece, start, end: Math.min(piece.size, start + step), from: undefined }, files);
+  }
 }
 
 /** Gives nothing if the first line is longer than `firstLineBytes`. */
@@ -78,7 +82,7 @@ async function* wholeLines(
       if (heldBytes > LIMITS.lineBytes) {
         throw new RunError(
           `${path}, byte ${offset}: a line is longer than the limit of ${LIMITS.lineBytes / MB} MB. ` +
-            "Write one record a line; turn a JSON array into JSON Lines first.",
+            "Read a JSON document with json(), and records that end otherwise with text({ delimiter }).",
           { file: path, offset },
         );
       }

@@ -1,17 +1,15 @@
 import { RunError } from "../../base/errors.ts";
+import { codecOf, withoutCodecExtension } from "../compression/codecs.ts";
 
 /** A tar file's signature lies furthest in. */
 export const SIGNATURE_BYTES = 264;
 
-const RECOMPRESS = "Decompress it, or compress it with gzip.";
+const RECOMPRESS = "Decompress it, or compress it with gzip, Zstandard or bzip2.";
 const UNPACK = "Unpack it first.";
 const EXPORT = "Export it as CSV, JSON Lines or Parquet.";
 
 /** What it is, its extensions, its first bytes in hex, and the remedy. No signature here can begin ordinary text. */
 const FORMATS: readonly (readonly [string, string, RegExp | undefined, string])[] = [
-  ["gzip data", "", /^1f8b08/, "Only a name that ends in .gz is decompressed, and only once."],
-  ["bzip2 data", "bz2", /^425a683.314159265359/, RECOMPRESS],
-  ["Zstandard data", "zst zstd", /^28b52ffd/, RECOMPRESS],
   ["xz data", "xz lzma", /^fd377a585a00/, RECOMPRESS],
   ["LZ4 data", "lz4", /^04224d18/, RECOMPRESS],
   ["LZO data", "lzo", /^894c5a4f00/, RECOMPRESS],
@@ -28,8 +26,8 @@ const FORMATS: readonly (readonly [string, string, RegExp | undefined, string])[
   ["an Arrow file", "arrow feather", /^4152524f57310000/, EXPORT],
   ["a Hadoop SequenceFile", "", /^53455106/, EXPORT],
   ["an SQLite database", "sqlite", /^53514c69746520666f726d6174203300/, EXPORT],
-  ["a PDF document", "pdf", /^255044462d3[12]2e/, "Extract its text first."],
-  ["an image", "png jpg jpeg", /^(89504e470d0a|ffd8ffe)/, "Leave it out of the input."],
+  ["a PDF document", "pdf", /^255044462d3[12]2e/, "Extract its text first, or take its bytes with files()."],
+  ["an image", "png jpg jpeg", /^(89504e470d0a|ffd8ffe)/, "Leave it out of the input, or take its bytes with files()."],
 ];
 
 /** A byte order mark, or Latin letters with a zero byte beside each, which would pass for valid UTF-8. */
@@ -41,7 +39,7 @@ const ENCODINGS: readonly (readonly [string, RegExp])[] = [
 
 /** Every piece of a file can make this check, so all its tasks fail alike. */
 export function refuseByName(path: string): void {
-  const extension = /\.(\w+?)(?:\.gz)?$/i.exec(path)?.[1]?.toLowerCase();
+  const extension = /\.(\w+)$/.exec(withoutCodecExtension(path))?.[1]?.toLowerCase();
   const format = extension && FORMATS.find(([, extensions]) => extensions.split(" ").includes(extension));
   if (format) refuse(path, `${format[0]} by its name`, format[3]);
   // Brotli has no signature, and a bare .br may be the end of a host name.
@@ -49,6 +47,8 @@ export function refuseByName(path: string): void {
 }
 
 export function refuseBySignature(path: string, head: Buffer, encoding: string): void {
+  const inner = codecOf("", head);
+  if (inner) refuse(path, `${inner.name} data that was compressed again`, "Decompress it once first.");
   const hex = head.toString("hex", 0, SIGNATURE_BYTES);
   const format = FORMATS.find(([, , signature]) => signature?.test(hex));
   if (format) refuse(path, format[0], format[3]);

@@ -1,18 +1,19 @@
 import type { ReadOptions } from "../../api/formats.ts";
 import type { ByteSource, Piece, Reader, RecordBatch } from "../reader.ts";
-import { isGzip } from "./file-bytes.ts";
 import { lineBlocks } from "./line-blocks.ts";
 import { LineDecoder, type Lines } from "./lines.ts";
+import { mayBeCut, TextFiles } from "./text-files.ts";
 
 /** Reads a format that has one record a line: the line itself, or what the file's parser makes of it. */
 export function textReader(options: ReadOptions, parserFor?: (path: string) => (lines: Lines) => RecordBatch): Reader {
   const decoder = new LineDecoder(options.encoding);
+  const files = new TextFiles(decoder.encoding);
   return {
     unit: "byte",
-    splittable: (path: string): boolean => !isGzip(path),
+    splittable: mayBeCut,
     async *read(source: ByteSource, piece: Piece): AsyncGenerator<RecordBatch> {
       const parse = parserFor?.(piece.path);
-      for await (const block of lineBlocks(source, piece, decoder.encoding)) {
+      for await (const block of lineBlocks(source, piece, files)) {
         const lines = decoder.lines(block);
         yield parse ? parse(lines) : lines;
       }

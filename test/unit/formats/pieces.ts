@@ -14,6 +14,8 @@ interface Cuts {
   readonly splitSize?: number;
   readonly readSize?: number;
   readonly tally?: Tally;
+  /** Reads only one of the pieces, from an offset. */
+  readonly resume?: { readonly index: number; readonly from: number };
   readonly onRead?: (start: number, end: number) => void;
 }
 
@@ -34,7 +36,10 @@ export async function readPieces(format: Format, content: string | Uint8Array, c
   for (let start = 0, state = 0; start === 0 || start < data.length; start += step) {
     const piece: Piece = { path, size: data.length, version: "1", start, end: Math.min(data.length, start + step) };
     const reads: Read[] = [];
-    for await (const batch of reader.read(source, { ...piece, state }, cuts.tally)) {
+    const passed = cuts.resume && cuts.resume.index !== pieces.length;
+    for await (const batch of passed
+      ? []
+      : reader.read(source, { ...piece, state, from: cuts.resume?.from }, cuts.tally)) {
       while (batch.next())
         reads.push({ record: batch.record, problem: batch.problem, offset: batch.offset, size: batch.size });
     }

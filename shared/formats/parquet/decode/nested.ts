@@ -4,7 +4,7 @@ import { decodeVariantColumn } from "hyparquet/src/variant.js";
 import { messageOf } from "../../../base/errors.ts";
 import { countLeaves, isLeaf, type Levels, levelsOf, TOP_LEVELS } from "./schema.ts";
 import type { Slice } from "./slices.ts";
-import { annotationOf, conversionOf, VARIANT_PARSERS } from "./values.ts";
+import { annotationOf, nestedConversionOf, VARIANT_PARSERS } from "./values.ts";
 
 /** Stands for a row's whole nested value when a part of it could not be converted. */
 export class Unconverted {
@@ -98,7 +98,7 @@ export class NestedColumn {
     const cursor = { entry: 0 } as Cursor;
     this.cursors.push(cursor);
     const read: Read = () => cursor.slice.values[cursor.entry++];
-    const conversion = conversionOf(field);
+    const conversion = nestedConversionOf(field);
     return conversion ? this.converted(read, conversion) : read;
   }
 

@@ -72,6 +72,15 @@ export function conversionOf({ element, path }: SchemaTree, exact = false): Conv
   }
 }
 
+/** No column type reaches inside a nested value, so a whole decimal that a number cannot hold is a bigint there. */
+export function nestedConversionOf(field: SchemaTree): Conversion | undefined {
+  if (annotationOf(field.element) !== "DECIMAL" || scaleOf(field.element) !== 0) return conversionOf(field);
+  return (stored: Unscaled) => {
+    const whole = unscaledOf(stored);
+    return Number.isSafeInteger(Number(whole)) ? Number(whole) : whole;
+  };
+}
+
 /** The library decodes the values inside a VARIANT, with these. */
 export const VARIANT_PARSERS: ParquetParsers = {
   ...DEFAULT_PARSERS,
@@ -82,11 +91,13 @@ export const VARIANT_PARSERS: ParquetParsers = {
 
 type Unscaled = number | bigint | Uint8Array;
 
-function decimalConversion(
-  { name, logical_type: logical, scale: oldScale }: SchemaElement,
-  exact: boolean,
-): Conversion {
-  const scale = (logical?.type === "DECIMAL" ? logical.scale : oldScale) ?? 0;
+function scaleOf({ logical_type: logical, scale }: SchemaElement): number {
+  return (logical?.type === "DECIMAL" ? logical.scale : scale) ?? 0;
+}
+
+function decimalConversion(element: SchemaElement, exact: boolean): Conversion {
+  const { name } = element;
+  const scale = scaleOf(element);
   if (exact) return (stored: Unscaled) => decimalText(unscaledOf(stored), scale);
   const parse = cellParser({ name, type: Number }, { decimal: "." });
   const divisor = Number(`1e${scale}`);

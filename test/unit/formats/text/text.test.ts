@@ -78,8 +78,9 @@ test("a 1 MB line between short ones, in 64 KB splits", async () => {
 test("an endless line is refused at the limit", async () => {
   let served = 0;
   const source = {
-    async *read() {
-      for (const chunk = Buffer.alloc(MB, "x"); ; served += MB) yield chunk;
+    async *read(_, { start, end }) {
+      const chunk = Buffer.alloc(MB, "x");
+      for (let at = start; at < end; at += MB, served += end > MB ? MB : 0) yield chunk.subarray(0, end - at);
     },
   };
   const piece = { path: "/endless", size: 2 ** 40, version: "1", start: 0, end: 64 * MB };
@@ -167,7 +168,6 @@ describe("what is not text", () => {
     ["/a.tar.gz", "", "tar archive"],
     ["/a.xlsx", "", "Excel"],
     ["/a.parquet", "", "parquet()"],
-    ["/a", "1f8b0800", "ends in .gz"],
     ["/a", "504b0304", "zip"],
     ["/a", "fd377a585a00", "xz"],
     ["/a", "4f626a01", "Avro"],
