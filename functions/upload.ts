@@ -1,7 +1,6 @@
-import { createHash } from "node:crypto";
 import { unescape as percentDecode } from "node:querystring";
 import { HeadObjectCommand, type HeadObjectCommandOutput, type S3Client } from "@aws-sdk/client-s3";
-import { runId } from "../shared/ledger/run-id.ts";
+import { runIdOfUpload } from "../shared/drivers/aws/upload-run-id.ts";
 import { statusOf, unlessMissing } from "../shared/store/s3/errors.ts";
 import { S3Link } from "../shared/store/s3/link.ts";
 
@@ -15,7 +14,6 @@ export interface Upload {
   readonly bucket: string;
   readonly key: string;
   readonly size: number;
-  /** From the object alone, so every delivery of one event gives the same. */
   readonly runId: string;
   /** Other bytes have been uploaded to the key since, or it was deleted. */
   readonly replaced: boolean;
@@ -49,12 +47,11 @@ export async function findUpload(s3: S3Client, { bucket, object }: ObjectCreated
     if (!uploaded || uploaded.ETag?.replaceAll('"', "") !== object.etag.replaceAll('"', "")) continue;
 
     const current = object["version-id"] ? await head() : uploaded;
-    const identity = JSON.stringify([bucket.name, key, uploaded.VersionId, uploaded.ETag]);
     return {
       bucket: bucket.name,
       key,
       size: uploaded.ContentLength!,
-      runId: runId(uploaded.LastModified!, createHash("sha256").update(identity).digest("hex").slice(0, 10)),
+      runId: runIdOfUpload(bucket.name, key, uploaded),
       replaced: current?.ETag !== uploaded.ETag,
     };
   }

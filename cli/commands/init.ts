@@ -3,7 +3,7 @@ import { printable } from "../terminal.ts";
 
 export function initCommand(): Command {
   return new Command("init")
-    .description("make a project with one job, one test and a stack")
+    .description("make a project with one job, its tests and a stack")
     .argument("<folder>", "a new or empty folder")
     .action(init);
 }
@@ -16,6 +16,8 @@ async function init(folder: string): Promise<void> {
   npm install
   npm test
   npm start                                      # the job, on this machine
+  npm run test:integration                       # the stack, on LocalStack
+  npx fanfold doctor                             # is your AWS account ready?
   npx cdk bootstrap && npx cdk deploy            # the stack ${stack}, on AWS
   npx fanfold submit wordcount samples --wait`);
 }

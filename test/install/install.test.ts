@@ -8,8 +8,8 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 import { filesIn, folderWith } from "../support/folder.ts";
 import { awsEnvironment } from "../support/localstack/cdk.ts";
-import { LocalStackUnavailable } from "../support/localstack/install.ts";
-import { startLocalStack } from "../support/localstack/server.ts";
+import { LocalStackUnavailable } from "../../shared/drivers/localstack/install.ts";
+import { startLocalStack } from "../../shared/drivers/localstack/server.ts";
 
 const ROOT = resolve(import.meta.dirname, "../..");
 const scratch = mkdtempSync(join(tmpdir(), "fanfold-install-"));

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { health } from "../support/localstack/server.ts";
+import { health } from "../../shared/drivers/localstack/server.ts";
 import { describeOnLocalStack, localstack } from "../support/localstack/suite.ts";
 
 describeOnLocalStack("LocalStack", () => {

@@ -19,6 +19,14 @@ export interface ConnectOptions {
   readonly region?: string;
 }
 
+/** How clients reach AWS, or something that plays it. What is left out is found as by any AWS client. */
+export interface Access {
+  readonly profile?: string;
+  readonly region?: string;
+  readonly endpoint?: string;
+  readonly credentials?: { readonly accessKeyId: string; readonly secretAccessKey: string };
+}
+
 /** A deployed stack's resources, and the clients that reach them. */
 export interface Stack {
   readonly name: string;
@@ -41,8 +49,8 @@ const PATIENT = {
   requestHandler: { connectionTimeout: 30_000, socketTimeout: 60_000 },
 };
 
-export async function findStack({ stack: name = "Fanfold", profile, region }: ConnectOptions): Promise<Stack> {
-  const where = { profile, region };
+export async function findStack({ stack: name = "Fanfold", profile, region }: ConnectOptions, access?: Access): Promise<Stack> {
+  const where = access ?? { profile, region };
   const outputs = await outputsOf(new CloudFormationClient({ ...where, requestHandler: PATIENT.requestHandler }), name);
   const output = (key: string): string => {
     const value = outputs.get(key);

@@ -3,6 +3,7 @@ import { CloudFormationClient, DescribeStacksCommand } from "@aws-sdk/client-clo
 import { CloudWatchLogsClient, paginateFilterLogEvents } from "@aws-sdk/client-cloudwatch-logs";
 import { paginateListExecutions, SFNClient } from "@aws-sdk/client-sfn";
 import { S3Store } from "../../../shared/store/s3/s3-store.ts";
+import { deployToLocalStack, type TestStack } from "../../../shared/testing/index.ts";
 import { until } from "./until.ts";
 
 /** In the order of the stack's `LogGroups` output. */
@@ -10,22 +11,25 @@ export const FUNCTIONS = ["start", "coordinate", "map", "reduce", "fail"];
 
 export type Files = Record<string, string | Buffer>;
 
-/** A stack on LocalStack, used as someone who can only upload and look would use it. */
+/** A stack on LocalStack, as a user's test has it, and with a view of its buckets, executions and logs. */
 export class DeployedStack {
   readonly store = new S3Store();
   readonly sfn = new SFNClient();
   readonly name: string;
   readonly outputs: Record<string, string>;
+  readonly asUser: TestStack;
 
   static async named(StackName = "Fanfold") {
     const { Stacks } = await new CloudFormationClient().send(new DescribeStacksCommand({ StackName }));
     return new DeployedStack(
       StackName,
       Object.fromEntries(Stacks![0]!.Outputs!.map((o) => [o.OutputKey, o.OutputValue])),
+      await deployToLocalStack({ stack: StackName }),
     );
   }
 
-  constructor(name: string, outputs: Record<string, string>) {
+  constructor(name: string, outputs: Record<string, string>, asUser: TestStack) {
+    this.asUser = asUser;
     this.name = name;
     this.outputs = outputs;
   }
@@ -35,20 +39,13 @@ export class DeployedStack {
   }
 
   /** Uploads one object, and gives the id of the run that the start function made of it or refused. */
-  async upload(key: string, data: string | Buffer = "") {
-    const told = async () => (await this.logs("start")).filter((line) => line.key === key).map((line) => line.run!);
-    const before = await told();
-    await this.store.put(this.url("Input", key), Buffer.from(data));
-    return until(`a run of ${key}`, async () => (await told()).find((id) => !before.includes(id)));
+  upload(key: string, data: string | Buffer = "") {
+    return this.asUser.upload(key, data);
   }
 
   /** Uploads the files to a new batch folder, and then `_READY`. */
-  async uploadBatch(job: string, files: Files, ready: object | string = "") {
-    const batch = `${job}/${crypto.randomUUID()}`;
-    for (const [name, data] of Object.entries(files)) {
-      await this.store.put(this.url("Input", `${batch}/${name}`), Buffer.from(data));
-    }
-    return this.upload(`${batch}/_READY`, typeof ready === "string" ? ready : JSON.stringify(ready));
+  uploadBatch(job: string, files: Files, ready?: object) {
+    return this.asUser.uploadBatch(job, files, ready);
   }
 
   async runBatch(job: string, files: Files, ready: { output?: string; [field: string]: unknown } = {}) {

@@ -7,7 +7,7 @@ import type { Account } from "./cdk.ts";
 import { type DeployedStack, FUNCTIONS } from "./deployed-stack.ts";
 import { Policies } from "./policies.ts";
 
-/** As python/serve.py records it. */
+/** As serve.py records it. */
 interface Call {
   function: string;
   operation: string;
