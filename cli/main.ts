@@ -8,6 +8,7 @@ import { checkCommand } from "./commands/check.ts";
 import { fetchCommand } from "./commands/fetch.ts";
 import { initCommand } from "./commands/init.ts";
 import { listCommand } from "./commands/list.ts";
+import { localstackCommand } from "./commands/localstack.ts";
 import { logsCommand } from "./commands/logs.ts";
 import { planCommand } from "./commands/plan.ts";
 import { reportCommand } from "./commands/report.ts";
@@ -31,6 +32,7 @@ const commands: Command[] = [
   cancelCommand(),
   resumeCommand(),
   initCommand(),
+  localstackCommand(),
 ];
 
 const program = new Command("fanfold")

@@ -38,7 +38,11 @@ export async function createProject(given: string): Promise<string> {
     name: stack,
     private: true,
     type: "module",
-    scripts: { start: "fanfold run jobs/wordcount.ts samples -o -", test: 'tsc && vitest run --exclude "integration/**"', "test:integration": "vitest run --dir integration" },
+    scripts: {
+      start: "fanfold run jobs/wordcount.ts samples -o -",
+      test: 'tsc && vitest run --exclude "integration/**"',
+      "test:integration": "vitest run --dir integration",
+    },
     dependencies: { fanfold: `file:vendor/${tarball}` },
     devDependencies: Object.fromEntries(TOOLS.map((name) => [name, manifest.devDependencies[name].replace("^", "")])),
   });

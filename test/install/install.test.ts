@@ -6,10 +6,10 @@ import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
-import { filesIn, folderWith } from "../support/folder.ts";
-import { awsEnvironment } from "../support/localstack/cdk.ts";
 import { LocalStackUnavailable } from "../../shared/drivers/localstack/install.ts";
 import { startLocalStack } from "../../shared/drivers/localstack/server.ts";
+import { filesIn, folderWith } from "../support/folder.ts";
+import { awsEnvironment } from "../support/localstack/cdk.ts";
 
 const ROOT = resolve(import.meta.dirname, "../..");
 const scratch = mkdtempSync(join(tmpdir(), "fanfold-install-"));

@@ -49,7 +49,10 @@ const PATIENT = {
   requestHandler: { connectionTimeout: 30_000, socketTimeout: 60_000 },
 };
 
-export async function findStack({ stack: name = "Fanfold", profile, region }: ConnectOptions, access?: Access): Promise<Stack> {
+export async function findStack(
+  { stack: name = "Fanfold", profile, region }: ConnectOptions,
+  access?: Access,
+): Promise<Stack> {
   const where = access ?? { profile, region };
   const outputs = await outputsOf(new CloudFormationClient({ ...where, requestHandler: PATIENT.requestHandler }), name);
   const output = (key: string): string => {

@@ -20,7 +20,9 @@ export async function startWithApp(app: App): Promise<DeployedApp> {
   }
 
   if (!app.command && !existsSync(join(app.project, "cdk.json"))) {
-    throw new UsageError(`There is no cdk.json in ${app.project}. Go to a project's folder, or make one with fanfold init.`);
+    throw new UsageError(
+      `There is no cdk.json in ${app.project}. Go to a project's folder, or make one with fanfold init.`,
+    );
   }
   findCdk(app.project);
   const server = await startLocalStack(app.project);
