@@ -5,17 +5,26 @@ import type { Columns, Format } from "./formats.ts";
 
 const ENCODING = "a label that TextDecoder knows, such as utf-8, latin1, gbk or utf-16le";
 const DELIMITER = "one character that is no quote or line end";
+const SOME_TEXT = "a string that is not empty";
+const ESCAPE = "one ASCII character, such as a backslash";
 const COLUMNS = 'distinct names such as ["country"], or names with types such as { revenue: Number }';
 
 const flag = v.optional(v.boolean("true or false"));
 const encoding = v.optional(v.pipe(v.string(ENCODING), v.check(isEncoding, ENCODING)));
+const someText = v.optional(v.pipe(v.string(SOME_TEXT), v.nonEmpty(SOME_TEXT)));
 const columns = v.optional(v.custom<Columns>(isColumns, COLUMNS));
 const delimiter = v.optional(v.pipe(v.string(DELIMITER), v.regex(/^[^"\r\n\ufeff]$/, DELIMITER)));
 const written = { gzip: flag, folder: v.optional(v.function("a function from a record to a folder's name")) };
 
 const OPTIONS: Record<"input" | "output", Partial<Record<Format["kind"], v.ObjectEntries>>> = {
   input: {
-    text: { encoding },
+    text: {
+      encoding,
+      delimiter: someText,
+      recordStart: v.optional(v.instance(RegExp, "a RegExp, such as /^\\d{4}-/")),
+    },
+    json: { encoding, columns, path: someText },
+    files: {},
     jsonl: { encoding, columns },
     parquet: { columns },
     csv: {
@@ -27,6 +36,10 @@ const OPTIONS: Record<"input" | "output", Partial<Record<Format["kind"], v.Objec
       decimal: v.optional(v.picklist([".", ","])),
       dates: v.optional(v.picklist(["dmy", "mdy"])),
       ragged: flag,
+      quote: flag,
+      escape: v.optional(v.pipe(v.string(ESCAPE), v.regex(/^[!-~]$/, ESCAPE))),
+      comment: someText,
+      nulls: v.optional(v.array(v.string("a string"), 'a list of strings, such as ["NULL"]')),
       totals: v.optional(v.picklist(["skip", "keep"])),
       emptyRows: v.optional(v.picklist(["skip", "keep"])),
     },
@@ -47,6 +60,9 @@ export function checkFormat(format: Format, role: "input" | "output"): void {
   }
   const subject = `The ${role} ${format.kind}(), which takes ${Object.keys(known).join(", ")},`;
   validate(v.strictObject(known, "an object of options"), format.options, subject);
+  const { delimiter, recordStart, escape: mark } = format.options;
+  if (delimiter && recordStart) throw new UsageError("text() takes delimiter or recordStart, but not both.");
+  if (mark && mark === delimiter) throw new UsageError("csv() needs an escape that is not its delimiter.");
 }
 
 function isEncoding(label: string): boolean {

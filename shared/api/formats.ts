@@ -3,8 +3,8 @@
  * `Read` is the type of the records that a format gives as an input; `Written`, of those it takes as an output.
  */
 export interface Format<Read = unknown, Written = never> {
-  readonly kind: "text" | "csv" | "jsonl" | "parquet";
-  readonly options: CsvOptions & WriteOptions<Written>;
+  readonly kind: "text" | "csv" | "jsonl" | "json" | "parquet" | "files";
+  readonly options: CsvOptions & TextOptions & JsonOptions & WriteOptions<Written>;
   /** Never set: it only carries the type. */
   readonly record?: Read;
 }
@@ -31,6 +31,20 @@ export interface Optional<Type extends CellType = CellType> {
 /** Names with their types, or names alone. */
 export type Columns = Readonly<Record<string, CellType | Optional>> | readonly string[];
 
+export interface TextOptions extends ReadOptions {
+  /** The string that ends a record. @default a line end */
+  readonly delimiter?: string;
+  /** A line that matches begins a record, and the lines after it belong to it. @default every line is a record */
+  readonly recordStart?: RegExp;
+}
+
+export interface JsonOptions<C = Columns> extends ReadOptions {
+  /** The field whose array holds the records, such as `Records` or `data.items`. @default the top level */
+  readonly path?: string;
+  /** The fields to select, check and type. @default each value as it is */
+  readonly columns?: C | NoInfer<Columns>;
+}
+
 export interface CsvOptions<C = Columns> extends ReadOptions {
   /** The columns to read or write, in order. @default all, as strings */
   readonly columns?: C | NoInfer<Columns>;
@@ -50,6 +64,14 @@ export interface CsvOptions<C = Columns> extends ReadOptions {
   readonly totals?: "skip" | "keep";
   /** What to do with rows of empty cells, such as `,,`. Blank lines are always skipped. @default "skip" */
   readonly emptyRows?: "skip" | "keep";
+  /** With `false`, a quote in an input is text like any other. @default true */
+  readonly quote?: boolean;
+  /** The character before a quote in a quoted cell; with `quote: false`, before a delimiter. @default quotes are doubled */
+  readonly escape?: string;
+  /** Lines of an input that begin with this are skipped. @default none are */
+  readonly comment?: string;
+  /** Cells of an input that mean null, such as `NULL`. @default only an empty cell, in an optional column */
+  readonly nulls?: readonly string[];
   /** Write `'` before a string that a spreadsheet would run as a formula. @default true */
   readonly escapeFormulas?: boolean;
 }
@@ -74,15 +96,20 @@ type Unannotated = any;
 
 /** Reads lines. Writes a string as it is, an array joined by tabs, an object as JSON. */
 export function text<Written = Unannotated>(
-  options: ReadOptions & WriteOptions<Written> = {},
+  options: TextOptions & WriteOptions<Written> = {},
 ): Format<string, NoInfer<Written>> {
   return { kind: "text", options };
 }
 
+/** Reads rows as objects. A column that has no type is `null` where its cell is one of `nulls`. */
+export function csv<const C extends Columns | undefined = undefined>(
+  options: CsvOptions<C> & { readonly nulls: readonly string[] },
+): Format<NoInfer<Row<C, string | null>>>;
 /** Reads rows as objects, by the names in the header. Writes objects or arrays, under a header in each part. */
 export function csv<const C extends Columns | undefined = undefined, Written = Unannotated>(
-  options: CsvOptions<C> & WriteOptions<Written> = {},
-): Format<NoInfer<Row<C, string>>, NoInfer<Written>> {
+  options?: CsvOptions<C> & WriteOptions<Written>,
+): Format<NoInfer<Row<C, string>>, NoInfer<Written>>;
+export function csv(options: Format["options"] = {}): Format {
   return { kind: "csv", options };
 }
 
@@ -103,6 +130,21 @@ export function parquet<const C extends Columns | undefined = undefined>(
   options: { readonly columns?: C | NoInfer<Columns> } = {},
 ): Format<NoInfer<Row<C, unknown>>> {
   return { kind: "parquet", options };
+}
+
+/** Reads JSON objects, of which `columns` selects, checks and types the fields. */
+export function json<const C extends Columns>(
+  options: JsonOptions<C> & { readonly columns: C | NoInfer<Columns> },
+): Format<NoInfer<Row<C, unknown>>>;
+/** Reads the elements of an array, or values that are back to back or pretty-printed. `Read` is taken on trust. */
+export function json<Read = unknown>(options?: Omit<JsonOptions, "columns">): Format<Read>;
+export function json(options: JsonOptions = {}): Format {
+  return { kind: "json", options };
+}
+
+/** Reads each file as one record, with its bytes as they are stored. */
+export function files(): Format<{ path: string; bytes: Buffer }> {
+  return { kind: "files", options: {} };
 }
 
 /** A column whose empty cells are `null`, rather than bad records. */

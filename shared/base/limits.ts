@@ -8,6 +8,7 @@ export const LIMITS = {
   valueBytes: 64 * MB,
   valueDepth: 100,
   gzipFileBytes: 4 * GB,
+  wholeFileBytes: 256 * MB,
   sideInputBytes: 128 * MB,
   sideInputMemory: GB,
   distinctValues: 5_000_000,

@@ -13,8 +13,8 @@ export interface Piece {
   /** What scanning the earlier pieces found to hold where this one starts. Absent means 0. */
   readonly state?: number;
   /**
-   * The offset of the first record that is wanted, if an earlier task has mapped those before it. A reader should get
-   * there without parsing them. The caller passes over any that it gives all the same.
+   * The offset of the first record that is wanted, if an earlier task has mapped those before it. A reader gets
+   * there without parsing them, and `state` no longer counts. The caller passes over any that it gives all the same.
    */
   readonly from?: number;
 }
@@ -44,6 +44,8 @@ export interface Tally {
 export interface Reader {
   /** What `RecordBatch.offset` counts. */
   readonly unit: "byte" | "row";
+  /** Whether a file of no bytes gives a record. */
+  readonly readsEmptyFiles?: boolean;
   splittable(path: string): boolean;
   /**
    * Throws `RunError` for a fault of the whole file, such as a missing column. Once the piece has been read to its end,

@@ -61,7 +61,13 @@ export async function layOut(
   const readers = heldInput ? new Map<string, Reader>() : await inputReaders(first);
   const stage = stages[0] as StagePlan;
   const splitSize = stage.settings.splitSize ?? defaultSplitSize(files, stage.combines);
-  const splits = splitsOf(files, splitSize, stage, (file) => readers.get(file.input)?.splittable(file.path) ?? true);
+  const splits = splitsOf(
+    files,
+    splitSize,
+    stage,
+    (file) => readers.get(file.input)?.splittable(file.path) ?? true,
+    (file) => readers.get(file.input)?.readsEmptyFiles ?? false,
+  );
   return { files, side, splitSize, splits, stages, scanned: mainNames.filter((name) => readers.get(name)?.scan) };
 }
 
@@ -70,10 +76,11 @@ export function splitsOf(
   splitSize: number,
   { settings, reducers }: StagePlan,
   splittable: (file: InputFile) => boolean,
+  readsEmpty?: (file: InputFile) => boolean,
 ): Split[] {
   const most = Math.min(LIMITS.splits, Math.floor(LIMITS.segments / Math.max(1, reducers)));
   const splits: Split[] = [];
-  for (const split of planSplits(files, splitSize, settings.maxConcurrency, splittable)) {
+  for (const split of planSplits(files, splitSize, settings.maxConcurrency, splittable, readsEmpty)) {
     if (splits.push(split) <= most) continue;
     throw new UsageError(
       `A split size of ${bytes.format(splitSize)} makes more than ${most} splits, the limit with ${reducers} reducers. ` +

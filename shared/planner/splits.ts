@@ -31,6 +31,7 @@ export function* planSplits(
   splitSize: number,
   parallelism: number,
   splittable: (file: InputFile) => boolean,
+  readsEmpty?: (file: InputFile) => boolean,
 ): Generator<Split> {
   const weight = totalWeight(files);
   const packSize = Math.min(splitSize, Math.max(weight / parallelism, Math.min(MB, weight / 4)));
@@ -38,7 +39,7 @@ export function* planSplits(
   let packed = 0;
   let base = 0;
   for (const file of files) {
-    if (file.size === 0) continue;
+    if (file.size === 0 && !readsEmpty?.(file)) continue;
     const count = splittable(file) ? Math.ceil(file.size / splitSize) : 1;
     const cut = (index: number): number => (index === count ? file.size : Math.floor((file.size / count) * index));
     if (pack.length > 0 && (count > 1 || packed + weightOf(file) > packSize)) {

@@ -71,7 +71,7 @@ function checked(records: readonly unknown[], file: InputFile, { kind }: Format)
 async function read(store: Store, file: InputFile, format: Format): Promise<HeldRecord[]> {
   const reader = await readerFor(format);
   const held: HeldRecord[] = [];
-  if (file.size === 0) return held;
+  if (file.size === 0 && !reader.readsEmptyFiles) return held;
   for await (const records of reader.read(store, { ...file, start: 0, end: file.size })) {
     while (records.next()) held.push(hold(file, reader, records));
   }

@@ -31,6 +31,18 @@ export function cellParser({ type = String, optional }: Column, options: CsvOpti
   };
 }
 
+/** A column that was only named has no type to forbid a null. */
+export function withNulls({ type, optional }: Column, parse: CellType, nulls: readonly string[] | undefined): CellType {
+  if (!nulls) return parse;
+  // As elsewhere, spaces around a cell count only in a string.
+  const trims = type !== undefined && type !== String;
+  return (cell): unknown => {
+    if (!nulls.includes(cell) && !(trims && nulls.includes(cell.trim()))) return parse(cell);
+    if (optional || !type) return null;
+    throw new Error(`means null. To read that, give the column the type optional(${type.name}).`);
+  };
+}
+
 export function emptyCell(type: CellType): Error {
   return new Error(`is empty. To read that as null, give the column the type optional(${type.name}).`);
 }

@@ -5,8 +5,9 @@ import { KB, MB } from "../../base/units.ts";
 import { type Column, listColumns } from "../columns/cell-types.ts";
 import { findColumns, hasColumns } from "../columns/column-names.ts";
 import { folderValueOf, folderValues, mayBeAbsent } from "../columns/folders.ts";
+import { syntaxOf } from "./dialects.ts";
 import { beginsWithProse, FIGURE, logDirectives, standsAboveTable } from "./preamble.ts";
-import { CsvSyntax, isEmptyRow } from "./syntax.ts";
+import { type CsvSyntax, isEmptyRow } from "./syntax.ts";
 
 const DELIMITERS = [",", ";", "\t", "|"];
 const SKIP = "If the header is further down, set csv({ skip }) to the number of lines above it.";
@@ -72,7 +73,7 @@ export function findLayout(head: readonly HeadLine[], options: CsvOptions, path:
       : DELIMITERS;
   const outsideFolders = wanted?.filter((column) => folderValueOf(column, folders) === undefined);
   const readAll = (fits: Fit): Reading[] =>
-    delimiters.map((delimiter) => read(lines, new CsvSyntax(delimiter), fits, options));
+    delimiters.map((delimiter) => read(lines, syntaxOf(delimiter, options), fits, options));
   // A row with every column is the header before one that has only those that a file must have.
   const exact: Fit = (cells) =>
     options.header === false ? cells.length === wanted?.length : !!wanted && isNamed(cells, wanted);
@@ -90,7 +91,7 @@ export function findLayout(head: readonly HeadLine[], options: CsvOptions, path:
   const fail = (fault: string): never => {
     throw new RunError(`${path}, byte ${first.offset}: ${fault}`, { file: path, offset: first.offset });
   };
-  const directives = logDirectives(lines);
+  const directives = options.comment === "#" && options.header === false ? 0 : logDirectives(lines);
   const located = options.header !== false && wanted && partial(cells);
   if (directives > 0 && !located && (options.skip === undefined || cells.length === 1)) {
     const skip = (options.skip ?? 0) + directives;
@@ -103,7 +104,7 @@ export function findLayout(head: readonly HeadLine[], options: CsvOptions, path:
     const aboveTable = cells.length === 1 && readings.some((other) => other !== best && standsAboveTable(other.rows));
     if (aboveTable || (options.header !== false && beginsWithProse(best.rows, best.syntax.delimiter))) {
       fail(
-        "the first line looks like a comment or a title. Set csv({ skip }) to the number of such lines, " +
+        "the first line looks like a comment or a title. Set csv({ skip }) to the number of such lines, or comment to their mark, " +
           "and header: false if no header follows them. If it is part of the table, set skip: 0.",
       );
     }
@@ -123,7 +124,7 @@ export function findLayout(head: readonly HeadLine[], options: CsvOptions, path:
   }
   if (first.problem ?? last.problem) fail((first.problem ?? last.problem)!);
   if (cells.length === 0) fail(`the header's quotes are malformed. ${SKIP}`);
-  const rowSyntax = new CsvSyntax(syntax.delimiter, isSpaced(best));
+  const rowSyntax = syntaxOf(syntax.delimiter, options, isSpaced(best));
   const layout = { syntax: rowSyntax, dataStart: last.offset + 1, header: cells, width: cells.length };
   const stored = wanted && exact(cells) ? wanted : wanted?.filter((c) => required.includes(c) || isNamed(cells, [c]));
   if (!stored?.length && FIGURE.test(cells[0]!) && options.skip === undefined) {
@@ -151,9 +152,9 @@ function positionsOf(all: readonly Column[], stored: readonly Column[], found: n
 }
 
 function read(lines: readonly HeadLine[], syntax: CsvSyntax, fits: Fit, options: CsvOptions): Reading {
-  let all = rowsOf(lines, syntax, false);
+  let all = rowsOf(lines, syntax, options, false);
   // With no header to find, rows of empty cells alone show the layout.
-  if (all.length === 0 && options.header === false) all = rowsOf(lines, syntax, true);
+  if (all.length === 0 && options.header === false) all = rowsOf(lines, syntax, options, true);
   const named = (row: Row): boolean => fits(row.cells);
   const search = options.skip === undefined && options.header !== false;
   const likely = search ? belowTitle(all) : 0;
@@ -179,12 +180,18 @@ function byMerit(a: Reading, b: Reading): number {
 }
 
 /** A row with malformed quotes has no cells. */
-function rowsOf(lines: readonly HeadLine[], syntax: CsvSyntax, withEmptyCells: boolean): Row[] {
+function rowsOf(
+  lines: readonly HeadLine[],
+  syntax: CsvSyntax,
+  { comment }: CsvOptions,
+  withEmptyCells: boolean,
+): Row[] {
   const rows: Row[] = [];
   let afterEmptyRow = false;
   for (let at = 0; at < lines.length; at++) {
     const first = lines[at]!;
     let { text } = first;
+    if (comment !== undefined && text.startsWith(comment)) continue;
     for (let open = syntax.endsInQuotes(text, false); open && at + 1 < lines.length; ) {
       const line = lines[++at]!.text;
       text += `\n${line}`;

@@ -6,8 +6,10 @@ import type { ByteSource, Piece, Reader, RecordBatch, Tally } from "../reader.ts
 import { blocksAfter, type LineBlock, lineBlocks } from "../text/line-blocks.ts";
 import { LineDecoder } from "../text/lines.ts";
 import { isWhole, mayBeCut, TextFiles } from "../text/text-files.ts";
+import { continuationMark } from "./dialects.ts";
 import { type CsvLayout, findLayout, type HeadLine } from "./header.ts";
 import { CsvRows } from "./rows.ts";
+import type { CsvSyntax } from "./syntax.ts";
 
 /** Every piece of a file judges its layout from these same lines, so all agree. */
 const HEAD_BYTES = 64 * KB;
@@ -16,11 +18,11 @@ const HEAD_LINES = 128;
 const LONG_LINE = 256 * KB;
 /** A line of the head that is cut off here is long in any encoding. */
 const SHORT_HEAD_BYTES = 2 * MB;
-const QUOTE = 0x22;
 
 /** A piece's state is 1 if its first line begins inside a quoted cell, and 0 if it begins a row. */
 export class CsvReader implements Reader {
   readonly unit = "byte";
+  readonly scan: Reader["scan"];
   private readonly options: CsvOptions;
   private readonly decoder: LineDecoder;
   private readonly files: TextFiles;
@@ -30,6 +32,8 @@ export class CsvReader implements Reader {
     this.options = options;
     this.decoder = new LineDecoder(options.encoding);
     this.files = new TextFiles(this.decoder.encoding);
+    const mark = continuationMark(options);
+    this.scan = mark === undefined ? undefined : (source, piece) => this.scanFor(mark, source, piece);
   }
 
   splittable(path: string): boolean {
@@ -51,17 +55,24 @@ export class CsvReader implements Reader {
     if (rows.unfinished) yield rows.cutShort();
   }
 
-  async scan(source: ByteSource, piece: Piece): Promise<number[]> {
+  private async scanFor(mark: string, source: ByteSource, piece: Piece): Promise<number[]> {
     // The later pieces of a compressed file have no lines.
     if (await this.files.codecOf(source, piece)) return [0, 0];
+    const { quote, comment } = this.options;
+    const after = (syntax: CsvSyntax, line: string, inside: boolean): boolean =>
+      (inside || comment === undefined || !line.startsWith(comment)) && syntax.endsInQuotes(line, inside);
     let [fromOutside, fromInside] = [false, true];
     for await (const [{ syntax, dataStart }, block] of this.blocks(source, piece)) {
-      if (!block.bytes.includes(QUOTE)) continue;
+      if (!block.bytes.includes(mark.charCodeAt(0))) {
+        // A quoted cell stays open through such lines, but an escaped line end reaches only the next.
+        if (quote === false) fromOutside = fromInside = false;
+        continue;
+      }
       for (const lines = this.decoder.lines(block); lines.next(); ) {
         if (block.offset < dataStart && lines.offset < dataStart) continue;
         const met = fromOutside === fromInside;
-        fromOutside = syntax.endsInQuotes(lines.record, fromOutside);
-        fromInside = met ? fromOutside : syntax.endsInQuotes(lines.record, fromInside);
+        fromOutside = after(syntax, lines.record, fromOutside);
+        fromInside = met ? fromOutside : after(syntax, lines.record, fromInside);
       }
     }
     return [Number(fromOutside), Number(fromInside)];
@@ -113,16 +124,22 @@ export class CsvReader implements Reader {
     }
     const layout = findLayout(lines, this.options, piece.path);
     const last = head.at(-1);
-    if (layout || (lines.length < HEAD_LINES && (!last || last.offset + last.bytes.length < HEAD_BYTES))) return layout;
+    const { comment } = this.options;
+    const uncommented = lines.filter(({ text }) => comment === undefined || !text.startsWith(comment));
+    if (layout || (uncommented.length < HEAD_LINES && (!last || last.offset + last.bytes.length < HEAD_BYTES)))
+      return layout;
     const fault = `has no header in its first ${HEAD_LINES} lines or ${HEAD_BYTES / KB} KB`;
-    throw new RunError(`${piece.path} ${fault}. Remove the empty rows at its top.`, { file: piece.path });
+    throw new RunError(`${piece.path} ${fault}. Remove the empty rows or comments at its top.`, { file: piece.path });
   }
 
   private headLines(head: readonly LineBlock[]): HeadLine[] {
+    const { comment } = this.options;
     const found: HeadLine[] = [];
+    let comments = 0;
     for (const block of head) {
       const lines = this.decoder.lines(block);
-      while (found.length < HEAD_LINES && lines.next() && lines.offset < HEAD_BYTES) {
+      while (found.length - comments < HEAD_LINES && lines.next() && lines.offset < HEAD_BYTES) {
+        if (comment !== undefined && lines.record.startsWith(comment)) comments++;
         found.push({ text: lines.record, offset: lines.offset, problem: lines.problem });
       }
     }

@@ -1,16 +1,19 @@
 import type { CellType, CsvOptions } from "../../api/formats.ts";
-import { RunError } from "../../base/errors.ts";
+import { messageOf, RunError } from "../../base/errors.ts";
 import { LIMITS } from "../../base/limits.ts";
 import { MB } from "../../base/units.ts";
-import { blankRecord, cellParser, cellProblem } from "../columns/cell-types.ts";
+import { blankRecord, cellParser, cellProblem, withNulls } from "../columns/cell-types.ts";
 import { absentValue, folderValues } from "../columns/folders.ts";
+import { ListedRecords } from "../listed-records.ts";
 import type { Piece, RecordBatch, Tally } from "../reader.ts";
 import type { Lines } from "../text/lines.ts";
 import type { CsvLayout } from "./header.ts";
 import { HEADER_PROBLEM, isTotals, repeatsHeader, TOTALS_PROBLEM } from "./stray-rows.ts";
 import { isEmptyRow } from "./syntax.ts";
 
-const QUOTING = 'A cell that begins with a quote ends with one, and a quote inside it is doubled ("").';
+const QUOTING =
+  'A cell that begins with a quote ends with one, and a quote inside it is doubled (""). ' +
+  String.raw`If the file writes \" instead, set csv({ escape: "\\" }). If its quotes are only text, set csv({ quote: false }).`;
 
 /** A row whose quoted cell runs on past a line end. */
 interface OpenRow {
@@ -37,6 +40,7 @@ export class CsvRows implements RecordBatch {
   private readonly layout: CsvLayout;
   private readonly path: string;
   private readonly ragged: boolean;
+  private readonly comment: string | undefined;
   private readonly totals: CsvOptions["totals"];
   private readonly keepsEmptyRows: boolean;
   private readonly tally: Tally;
@@ -55,13 +59,15 @@ export class CsvRows implements RecordBatch {
     this.layout = layout;
     this.path = piece.path;
     this.ragged = options.ragged ?? false;
+    this.comment = options.comment;
     this.totals = options.totals;
     this.keepsEmptyRows = options.emptyRows === "keep";
     this.tally = tally;
     const { delimiter } = layout.syntax;
     const folders = folderValues(piece.path);
     this.parsers = layout.columns.map((column, at) => {
-      if (layout.positions[at] !== undefined) return cellParser(column, { ...options, delimiter });
+      if (layout.positions[at] !== undefined)
+        return withNulls(column, cellParser(column, { ...options, delimiter }), options.nulls);
       // Programs name folders, so a number in one has a decimal point whatever the file has.
       const parse = cellParser(column, { ...options, decimal: "." });
       return absentValue(column, folders, (value) => parse(value ?? ""));
@@ -88,6 +94,8 @@ export class CsvRows implements RecordBatch {
       const line = lines.record;
       if (this.inForeignRow) {
         this.inForeignRow = syntax.endsInQuotes(line, true);
+      } else if (this.comment !== undefined && !this.open && line.startsWith(this.comment)) {
+        // A comment is no row, and its quotes open no cell.
       } else if (this.doubtful) {
         if (this.settle(this.doubtful, line)) return true;
       } else if (syntax.endsInQuotes(line, this.open !== undefined)) {
@@ -168,7 +176,9 @@ export class CsvRows implements RecordBatch {
       return (
         `the row has ${cells.length} ${cells.length === 1 ? "cell" : "cells"}, not ${width}. Quote cells that hold ` +
         `${JSON.stringify(this.layout.syntax.delimiter)}, or set csv({ ragged: true }) to pad and trim rows. ` +
-        "If the header was mistaken, set skip or delimiter."
+        (cells[0]!.startsWith("#")
+          ? 'If it is a comment, set csv({ comment: "#" }).'
+          : "If the header was mistaken, set skip or delimiter.")
       );
     }
     if (emptyFrom < width && !this.ragged && cells.slice(emptyFrom).join("").trim() !== "") {
@@ -181,7 +191,7 @@ export class CsvRows implements RecordBatch {
       try {
         record[name] = this.parsers[at]!(cell);
       } catch (error) {
-        return cellProblem(cell, name, error);
+        return cellProblem(cell, name, error) + nullsHint(cell, error);
       }
     }
     this.record = record;
@@ -189,7 +199,13 @@ export class CsvRows implements RecordBatch {
   }
 }
 
+function nullsHint(cell: string, error: unknown): string {
+  const usual = /^(\\N|null|none|nil|nan|#?n\/?a|-)$/i.test(cell) && !messageOf(error).includes("optional(");
+  return usual
+    ? ` If it means null, set csv({ nulls: [${JSON.stringify(cell)}] }) and make the column optional().`
+    : "";
+}
+
 function badRecord(record: string, problem: string, offset: number): RecordBatch {
-  let left = 1;
-  return { next: (): boolean => left-- > 0, record, problem, offset, size: record.length + 1 };
+  return new ListedRecords([{ record, problem, offset, size: record.length + 1 }]);
 }

@@ -11,7 +11,7 @@ const UNQUOTE_CHARACTERS = 64 * KB;
  */
 export class CsvSyntax {
   readonly delimiter: string;
-  private readonly spaced: boolean;
+  protected readonly spaced: boolean;
 
   /** In a `spaced` file a space follows each delimiter, and is no part of the cell. */
   constructor(delimiter: string, spaced: boolean = false) {
@@ -57,7 +57,7 @@ export class CsvSyntax {
     return cells;
   }
 
-  private startsCell(line: string, quote: number): boolean {
+  protected startsCell(line: string, quote: number): boolean {
     let before = quote - 1;
     while (before >= 0 && line[before] === " " && this.delimiter !== " ") before--;
     return before < 0 || line[before] === this.delimiter;

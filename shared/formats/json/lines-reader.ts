@@ -10,7 +10,8 @@ import { JsonFields } from "./fields.ts";
 /** Cheap, and true of every line with a whole number of 16 digits or more. */
 const MAY_ROUND = /(?:^|[\s:,[-])\d{16}/;
 const ESCAPE_QUOTE_OR_LONG_NUMBER = /\\.|"|(?<![\w.+-])-?\d{16,}(?![\d.eE])/g;
-const ONE_A_LINE = "jsonl() takes one whole value on each line; `jq -c '.[]'` makes that of a JSON array.";
+const ONE_A_LINE =
+  "jsonl() takes one whole value on each line. json() reads an array, and values that are back to back or pretty-printed.";
 
 export function jsonLinesReader({ encoding, columns }: CsvOptions): Reader {
   return textReader({ encoding }, (path) => {

@@ -31,6 +31,13 @@ export class LineDecoder {
     return new WindowedLines(block, this);
   }
 
+  /** Decodes one record, line ends and all. Invalid bytes, which make it a `problem`, stand as U+FFFD. */
+  text(bytes: Buffer): { text: string; problem?: string } {
+    const text = decode(bytes, this.decoder);
+    if (text !== undefined) return { text };
+    return { text: new TextDecoder(this.encoding).decode(bytes), problem: invalidText(this.encoding, "record") };
+  }
+
   /** Decodes the whole lines that come next in a block. */
   window({ bytes, offset }: LineBlock, start: number): [lines: Lines, end: number] {
     const end = this.ends.after(bytes, start + WINDOW_BYTES);
@@ -183,6 +190,6 @@ class DamagedLines implements Lines {
   }
 }
 
-function invalidText(encoding: string): string {
-  return `the line is not valid ${encoding.toUpperCase()}. Set the input's encoding option to the file's, such as { encoding: "latin1" }.`;
+function invalidText(encoding: string, what = "line"): string {
+  return `the ${what} is not valid ${encoding.toUpperCase()}. Set the input's encoding option to the file's, such as { encoding: "latin1" }.`;
 }

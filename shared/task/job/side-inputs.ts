@@ -37,7 +37,7 @@ export async function readSideInputs(
   let memoryBytes = 0;
   for (const [name, format] of Object.entries(job.side ?? {})) {
     const reader = await readerFor(format);
-    const own = files.filter((file) => file.input === name && file.size > 0);
+    const own = files.filter((file) => file.input === name && (file.size > 0 || reader.readsEmptyFiles));
     const all: unknown[] = [];
     for (const [piece, source] of prefetched(
       store,

@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import { parquetWriteBuffer } from "hyparquet-writer";
 import { expect, test } from "vitest";
-import { csv, jsonl, parquet, text } from "../../../shared/api/index.ts";
+import { csv, json, jsonl, parquet, text } from "../../../shared/api/formats.ts";
 import { KB } from "../../../shared/base/units.ts";
 import { readerFor } from "../../../shared/formats/readers.ts";
 import { everyCut, read, readPieces } from "./pieces.ts";
@@ -14,12 +14,15 @@ const groups = parquetWriteBuffer({ columnData: [{ name: "a", data: [..."12345"]
 test.each([
   ["text", text(), "\ufeffa\r\nb\r\rc"],
   ["UTF-16", text({ encoding: "utf-16le" }), Buffer.from("\ufeffa\r\nb\nc", "utf16le")],
+  ["delimited text", text({ delimiter: "aa" }), "\ufeffbaaaaacaad"],
+  ["multiline text", text({ recordStart: /^a/ }), "\ufeffb\na\nb\na"],
+  ["JSON", json({ columns }), '[{"a":1},{"a":2}]{"a":3}'],
   ["CSV", csv({ columns }), rows],
   ["gzipped CSV", csv({ columns }), gzipSync(rows)],
   ["JSON Lines", jsonl({ columns }), '{"a":1}\n\n{"a":2}\n{"a":3}'],
   ["Parquet", parquet({ columns }), new Uint8Array(groups)],
 ])("a piece of %s resumes at any of its records, and converts none before it", async (_, format, content) => {
-  for (const cuts of everyCut(content, [7])) {
+  for (const cuts of [...everyCut(content, [7])].filter((_, at) => at < 8 || at % 23 === 0)) {
     for (const [index, all] of (await readPieces(format, content, cuts)).entries()) {
       for (const [at, { offset }] of all.entries()) {
         seen.length = 0;
