@@ -1,10 +1,13 @@
+import type { Job } from "../api/job.ts";
 import type { Host } from "../host/host.ts";
 import { writeLines } from "../ledger/json-lines.ts";
 import type { Plan } from "../ledger/plan.ts";
 import type { RunLedger } from "../ledger/run-ledger.ts";
 import { WORK_VERSION } from "../ledger/versions.ts";
+import { withHints } from "../planner/hints.ts";
 import { layOut, needsScan } from "../planner/layout.ts";
 import { totalSize } from "../planner/splits.ts";
+import { inputReaders, stagesOf } from "../planner/stages.ts";
 import { checkOutputSettings, inspectOutput } from "./output/inspect-output.ts";
 
 /** `outdated` is the plan that an earlier version made for the run. */
@@ -16,7 +19,8 @@ export async function writePlan(host: Host, ledger: RunLedger, outdated?: Plan):
   const { files, splits, ...layout } = await layOut(host.store, job, request, host.heldInput);
   const replaced = await inspectOutput(ledger, request, [...files, ...layout.side], host.hasEnded);
   const path = ledger.newList(0, "splits");
-  const lines = await writeLines(host.store, path, splits);
+  const readers = await inputReaders(stagesOf(job)[0] as Job);
+  const lines = await writeLines(host.store, path, await withHints(host.store, readers, splits));
   return ledger.plan.claim({
     ...layout,
     workVersion: WORK_VERSION,

@@ -17,6 +17,8 @@ export interface Piece {
    * there without parsing them, and `state` no longer counts. The caller passes over any that it gives all the same.
    */
   readonly from?: number;
+  /** What `Reader.hints` left for this piece. It saves work, and changes no record. */
+  readonly hint?: unknown;
 }
 
 export type ByteSource = Pick<Store, "read">;
@@ -57,4 +59,9 @@ export interface Reader {
    * piece's start, the one that then holds at its end. All pieces are scanned in parallel before any is mapped.
    */
   scan?(source: ByteSource, piece: Piece): Promise<number[]>;
+  /**
+   * Looks once at a file that is cut into many pieces, given in order, for what each task would otherwise work out alone.
+   * Gives a small JSON value for each piece, or undefined if there is nothing to save.
+   */
+  hints?(source: ByteSource, pieces: readonly Piece[]): Promise<unknown[] | undefined>;
 }

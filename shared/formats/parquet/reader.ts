@@ -6,7 +6,7 @@ import type { ByteSource, Piece, Reader, RecordBatch } from "../reader.ts";
 import { type StoredColumn, selectColumns } from "./decode/columns.ts";
 import { type OpenGroup, openGroups } from "./decode/fetch.ts";
 import { ParquetFile } from "./decode/file.ts";
-import { readFooter } from "./decode/footer.ts";
+import { type FooterHint, hintFooter, readFooter, readHintedFooter } from "./decode/footer.ts";
 import { ParquetRows } from "./decode/rows.ts";
 import { ChunkSlicer, type Slice } from "./decode/slices.ts";
 
@@ -24,11 +24,19 @@ export function parquetReader(columns: Columns | undefined): Reader {
   return {
     unit: "row",
     splittable: (): boolean => true,
+    hints(source: ByteSource, pieces: readonly Piece[]): Promise<FooterHint[] | undefined> {
+      const file = new ParquetFile(source, pieces[0]!);
+      return hintFooter(file, pieces).catch((error) => Promise.reject(file.failure(error)));
+    },
     async *read(source: ByteSource, piece: Piece): AsyncGenerator<RecordBatch> {
       if (piece.size === 0) return;
       const file = new ParquetFile(source, piece);
       try {
-        const { fields, groups } = await readFooter(file, piece);
+        const footer = await (piece.hint
+          ? readHintedFooter(file, piece, piece.hint as FooterHint)
+          : readFooter(file, piece));
+        if (!footer) return;
+        const { fields, groups } = footer;
         const stored = selectColumns(fields, wanted, piece.path);
         const leaves = stored.flatMap(({ leaves, firstLeaf }) => leaves.map((_, at) => firstLeaf + at));
         const { from = 0 } = piece;

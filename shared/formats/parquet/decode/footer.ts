@@ -38,23 +38,91 @@ export interface Footer {
   readonly groups: readonly RowGroup[];
 }
 
+/** Where one piece finds its share of a footer. */
+export interface FooterHint {
+  /** What stands before and after the list of row groups, the schema among it. */
+  readonly head: Span;
+  readonly rest: Span;
+  /** The entries from its first row group to its last. Absent if it has none. */
+  readonly groups?: GroupEntries;
+}
+
+/** The entries of some row groups that follow one another in the footer. */
+interface GroupEntries extends Span {
+  readonly first: number;
+  readonly count: number;
+  readonly firstRow: number;
+}
+
 /** Gives the row groups whose first byte is in `piece`. The others are stepped over, and take no memory. */
 export async function readFooter(file: ParquetFile, piece: Span): Promise<Footer> {
-  const { window, trailer } = await openFooter(file);
+  const { window } = await openFooter(file);
   const head = await window.parse(bytesBeforeRowGroups);
+  const groups = await readGroups(file, window, await window.parse(readListLength), 0, piece);
+  return { fields: fieldsOf(head, await window.take(window.remaining)), groups };
+}
+
+/** The same, without fetching the entries of other pieces. Undefined if this one has no row group. */
+export async function readHintedFooter(file: ParquetFile, piece: Span, hint: FooterHint): Promise<Footer | undefined> {
+  if (!hint.groups) return undefined;
+  const [head, rest, groups] = await Promise.all([
+    file.read(hint.head.start, hint.head.end),
+    file.read(hint.rest.start, hint.rest.end),
+    readGroups(file, new FileWindow(file, hint.groups, WINDOW_BYTES), hint.groups.count, hint.groups.firstRow, piece),
+  ]);
+  return { fields: fieldsOf(head, rest), groups };
+}
+
+/** A hint for each of a file's pieces. Undefined if the footer is so short that a task gets it by one small request. */
+export async function hintFooter(file: ParquetFile, pieces: readonly Span[]): Promise<FooterHint[] | undefined> {
+  const { window, start, end } = await openFooter(file);
+  if (file.size - start <= TAIL_BYTES) return undefined;
+  const position = (): number => end - window.remaining;
+  const head = { start, end: start + (await window.parse(bytesBeforeRowGroups)).length };
+  const shares: GroupEntries[] = [];
+  const count = await window.parse(readListLength);
+  for (let index = 0, firstRow = 0, owner = 0; index < count; index++) {
+    const entryStart = position();
+    const findOwner = (firstByte: number): false => {
+      // Row groups nearly always come in the order of their bytes, so the search goes on from the last.
+      while (firstByte < pieces[owner]!.start) owner--;
+      while (firstByte >= pieces[owner]!.end) owner++;
+      return false;
+    };
+    const { rows } = await window.parse((reader) => readRowGroup(reader, firstRow, findOwner, file.size));
+    const share = shares[owner] ?? { start: entryStart, firstRow, first: index };
+    shares[owner] = { ...share, end: position(), count: index - share.first + 1 };
+    firstRow += rows;
+  }
+  const rest = { start: position(), end };
+  return pieces.map((_, at) => ({ head, rest, groups: shares[at] }));
+}
+
+async function readGroups(
+  file: ParquetFile,
+  window: FileWindow,
+  count: number,
+  fromRow: number,
+  piece: Span,
+): Promise<RowGroup[]> {
+  const owns = (firstByte: number): boolean => firstByte >= piece.start && firstByte < piece.end;
   const groups: RowGroup[] = [];
-  for (let left = await window.parse(readListLength), firstRow = 0; left > 0; left--) {
-    const group = await window.parse((reader) => readRowGroup(reader, firstRow, piece, file.size));
+  for (let left = count, firstRow = fromRow; left > 0; left--) {
+    const group = await window.parse((reader) => readRowGroup(reader, firstRow, owns, file.size));
     if (group.rows > 0 && group.chunks.length > 0) groups.push(group);
     firstRow += group.rows;
   }
-  // The library is shown the same footer with no row groups.
-  const rest = Buffer.concat([head, EMPTY_STRUCT_LIST, await window.take(window.remaining), trailer]);
-  rest.writeUInt32LE(rest.length - TRAILER_BYTES, rest.length - TRAILER_BYTES);
-  return { fields: parquetSchema(parquetMetadata(rest)).children, groups };
+  return groups;
 }
 
-async function openFooter(file: ParquetFile): Promise<{ window: FileWindow; trailer: Buffer }> {
+/** The library is shown the same footer with no row groups. */
+function fieldsOf(head: Buffer, rest: Buffer): SchemaTree[] {
+  const footer = Buffer.concat([head, EMPTY_STRUCT_LIST, rest, Buffer.from("\0\0\0\0PAR1")]);
+  footer.writeUInt32LE(footer.length - TRAILER_BYTES, footer.length - TRAILER_BYTES);
+  return parquetSchema(parquetMetadata(footer)).children;
+}
+
+async function openFooter(file: ParquetFile): Promise<Span & { window: FileWindow }> {
   const tailStart = Math.max(0, file.size - TAIL_BYTES);
   const tail = await file.read(tailStart, file.size);
   const trailer = tail.subarray(-TRAILER_BYTES);
@@ -64,7 +132,7 @@ async function openFooter(file: ParquetFile): Promise<{ window: FileWindow; trai
   const start = end - trailer.readUInt32LE();
   if (start < 0) throw new Error("its footer is longer than the file");
   const fetched = start >= tailStart ? tail.subarray(start - tailStart, -TRAILER_BYTES) : undefined;
-  return { window: new FileWindow(file, { start, end }, WINDOW_BYTES, fetched), trailer };
+  return { window: new FileWindow(file, { start, end }, WINDOW_BYTES, fetched), start, end };
 }
 
 function bytesBeforeRowGroups(reader: DataReader): Buffer {
@@ -73,7 +141,12 @@ function bytesBeforeRowGroups(reader: DataReader): Buffer {
 }
 
 /** A row group of another piece is given no chunks. */
-function readRowGroup(reader: DataReader, firstRow: number, piece: Span, fileSize: number): RowGroup {
+function readRowGroup(
+  reader: DataReader,
+  firstRow: number,
+  owns: (firstByte: number) => boolean,
+  fileSize: number,
+): RowGroup {
   const chunks: Chunk[] = [];
   let rows = -1;
   visitFields(reader, (id) => {
@@ -84,7 +157,7 @@ function readRowGroup(reader: DataReader, firstRow: number, piece: Span, fileSiz
     const first = readChunk(reader);
     // It is kept inside the file, so that even a damaged row group has a piece to report it.
     const firstByte = Math.max(0, Math.min(first.start, fileSize - 1));
-    const owned = firstByte >= piece.start && firstByte < piece.end;
+    const owned = owns(firstByte);
     if (owned) chunks.push(first);
     for (let at = 1; at < count; at++) {
       if (owned) chunks.push(readChunk(reader));
