@@ -50,12 +50,15 @@ export function createFunctions(parent: Construct, props: ResolvedProps, deadLet
   const { memorySize, timeout, ephemeralStorageSize } = props;
   // The coordinator checks a run against the memory and disk of its tasks, so it is told the same.
   const environment = { ...props.environment, FANFOLD_DISK_BYTES: String(ephemeralStorageSize.toBytes()) };
-  const task = { memorySize, timeout, ephemeralStorageSize, environment };
+  // The coordinator loads the job too.
+  const layers = props.layers && [...props.layers];
+  const task = { memorySize, timeout, ephemeralStorageSize, environment, layers };
   const eventHandler = { memorySize: 512, timeout: Duration.minutes(1), deadLetterQueue };
   return {
     start: create("start", eventHandler),
     coordinate: create("coordinate", {
       memorySize,
+      layers,
       timeout: Duration.minutes(15),
       environment: { ...environment, FANFOLD_MAX_CONCURRENCY: String(props.maxConcurrency) },
     }),

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { Duration, Size } from "aws-cdk-lib";
 import type { IKey } from "aws-cdk-lib/aws-kms";
+import type { ILayerVersion } from "aws-cdk-lib/aws-lambda";
 import type { IBucket } from "aws-cdk-lib/aws-s3";
 
 /** Everything below a folder of a bucket. */
@@ -42,6 +43,8 @@ export interface MapReduceProps {
   readonly runTimeout?: Duration;
   /** Environment variables for job code. @default none */
   readonly environment?: Readonly<Record<string, string>>;
+  /** Programs and libraries for jobs, such as Python. The functions are arm64, and take at most 5. @default none */
+  readonly layers?: readonly ILayerVersion[];
 }
 
 const DEFAULTS = {

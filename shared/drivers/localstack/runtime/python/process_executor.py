@@ -16,6 +16,8 @@ from localstack.services.lambda_.invocation.lambda_models import InvocationResul
 from localstack.services.lambda_.invocation.plugins import RuntimeExecutorPlugin
 from localstack.services.lambda_.invocation.runtime_executor import RuntimeExecutor
 
+from lambda_path import link_system_programs, search_paths
+
 RUNTIME = Path(__file__).parent.parent / "lambda-runtime.cjs"
 
 # Each environment has credentials of its own, which is how a recorded call is traced to its function.
@@ -30,7 +32,10 @@ class ProcessExecutor(RuntimeExecutor):
         self.temp = tempfile.mkdtemp(prefix="lambda-")
         self.output = tempfile.TemporaryFile(buffering=0)
         self.code = self.function_version.config.code.get_unzipped_code_location()
-        self.env = {name: str(value) for name, value in env_vars.items()} | {
+        self.programs = Path(tempfile.mkdtemp(prefix="lambda-bin-"))
+        link_system_programs(self.programs)
+        layers = [layer.code.get_unzipped_code_location() for layer in self.function_version.config.layers or []]
+        self.env = search_paths(self.programs, layers) | {name: str(value) for name, value in env_vars.items()} | {
             "LAMBDA_TASK_ROOT": str(self.code),
             "TMPDIR": self.temp,
             "AWS_EC2_METADATA_DISABLED": "true",
@@ -41,6 +46,7 @@ class ProcessExecutor(RuntimeExecutor):
     def stop(self):
         self._kill()
         shutil.rmtree(self.temp, ignore_errors=True)
+        shutil.rmtree(self.programs, ignore_errors=True)
 
     def invoke(self, payload):
         if self.process is None or self.process.poll() is not None:
@@ -107,6 +113,8 @@ class ProcessExecutor(RuntimeExecutor):
     @classmethod
     def prepare_version(cls, function_version):
         function_version.config.code.prepare_for_execution()
+        for layer in function_version.config.layers or []:
+            layer.code.prepare_for_execution()
 
     @classmethod
     def cleanup_version(cls, function_version):
