@@ -13,6 +13,12 @@ export function hasColumns(names: readonly string[], wanted: readonly Column[]):
   return wanted.every(({ name }) => folded.has(foldName(name)));
 }
 
+/** Those of the wanted columns that a file has. */
+export function columnsAmong(names: readonly string[], wanted: readonly Column[]): Column[] {
+  const folded = new Set(names.map(foldName));
+  return wanted.filter(({ name }) => folded.has(foldName(name)));
+}
+
 /** The position of each wanted column among a file's. */
 export function findColumns(
   names: readonly string[],

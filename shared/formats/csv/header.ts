@@ -3,7 +3,7 @@ import { RunError } from "../../base/errors.ts";
 import { LIMITS } from "../../base/limits.ts";
 import { KB, MB } from "../../base/units.ts";
 import { type Column, listColumns } from "../columns/cell-types.ts";
-import { findColumns, hasColumns } from "../columns/column-names.ts";
+import { columnsAmong, findColumns, hasColumns } from "../columns/column-names.ts";
 import { folderValueOf, folderValues, mayBeAbsent } from "../columns/folders.ts";
 import { syntaxOf } from "./dialects.ts";
 import { beginsWithProse, FIGURE, logDirectives, standsAboveTable } from "./preamble.ts";
@@ -80,7 +80,7 @@ export function findLayout(head: readonly HeadLine[], options: CsvOptions, path:
   const partial: Fit = (cells) =>
     options.header === false
       ? cells.length === outsideFolders?.length
-      : isNamed(cells, required) && wanted!.some((column) => isNamed(cells, [column]));
+      : isNamed(cells, required) && columnsAmong(namesOf(cells), wanted!).length > 0;
   let tried = readAll(exact);
   if (wanted && required.length < wanted.length && !tried.some(({ merit }) => merit[0])) tried = readAll(partial);
   const readings = tried.filter(({ rows }) => rows.length > 0);
@@ -126,7 +126,8 @@ export function findLayout(head: readonly HeadLine[], options: CsvOptions, path:
   if (cells.length === 0) fail(`the header's quotes are malformed. ${SKIP}`);
   const rowSyntax = syntaxOf(syntax.delimiter, options, isSpaced(best));
   const layout = { syntax: rowSyntax, dataStart: last.offset + 1, header: cells, width: cells.length };
-  const stored = wanted && exact(cells) ? wanted : wanted?.filter((c) => required.includes(c) || isNamed(cells, [c]));
+  const expected = new Set([...required, ...columnsAmong(namesOf(cells), wanted ?? [])]);
+  const stored = wanted?.filter((column) => expected.has(column));
   if (!stored?.length && FIGURE.test(cells[0]!) && options.skip === undefined) {
     fail("the first row looks like data. If there is no header, set csv({ header: false }); if it is one, skip: 0.");
   }
@@ -169,10 +170,11 @@ function read(lines: readonly HeadLine[], syntax: CsvSyntax, fits: Fit, options:
 }
 
 function isNamed(cells: readonly string[], wanted: Column[]): boolean {
-  return hasColumns(
-    cells.filter((cell) => cell.length <= NAME_CHARACTERS),
-    wanted,
-  );
+  return hasColumns(namesOf(cells), wanted);
+}
+
+function namesOf(cells: readonly string[]): string[] {
+  return cells.filter((cell) => cell.length <= NAME_CHARACTERS);
 }
 
 function byMerit(a: Reading, b: Reading): number {

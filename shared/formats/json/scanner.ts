@@ -20,6 +20,7 @@ interface OpenValue {
 }
 
 const NO_BYTES = Buffer.alloc(0);
+const BEGINS_VALUE = /[[{"\dtfn-]/;
 const KEYS_SHOWN = 30;
 
 /** Walks the arrays and objects around the records of a UTF-8 file, and holds no more than one unfinished record. */
@@ -79,7 +80,7 @@ export class JsonScanner {
     if (token === "," && expected === "object comma") return this.expect("key");
     if (token === ":" && expected === "colon") return this.expect("member");
     if (!",:]}".includes(token)) {
-      if (expected === "document") return this.beginDocument(byte, offset);
+      if (expected === "document" && BEGINS_VALUE.test(token)) return this.beginDocument(byte, offset);
       if (expected === "member") return this.beginMember(byte, offset);
       if (expected.endsWith("element")) return this.beginValue("record", byte, offset, "array comma");
       if (expected.endsWith("key") && token === '"') return this.beginValue("key", byte, offset, "colon");

@@ -20,15 +20,15 @@ export class DelimitedReader implements Reader {
   private readonly files: TextFiles;
   private readonly ends: LineEnds;
   private readonly delimiter: Delimiter;
-  /** The delimiter as a file saved on Windows would have it, where that differs by more than a CR left in the record. */
-  private readonly windowsForm: string | undefined;
+  /** The delimiter, if a file with other line ends would hide it. A lone LF is taken to be meant. */
+  private readonly withLineFeeds: string | undefined;
 
   constructor(delimiter: string, encoding: string | undefined) {
     this.decoder = new LineDecoder(encoding);
     this.files = new TextFiles(this.decoder.encoding);
     this.ends = new LineEnds(this.decoder.encoding);
     this.delimiter = new Delimiter(delimiter, this.decoder.encoding);
-    this.windowsForm = /^[^\r]+\n[^\r]*$/.test(delimiter) ? delimiter.replaceAll("\n", "\r\n") : undefined;
+    this.withLineFeeds = delimiter.length > 1 && /^[^\r]*\n[^\r]*$/.test(delimiter) ? delimiter : undefined;
   }
 
   async *read(source: ByteSource, piece: Piece): AsyncGenerator<RecordBatch> {
@@ -91,16 +91,21 @@ export class DelimitedReader implements Reader {
     if (stored.length > LIMITS.lineBytes) throw tooLong(path, at);
     const mark = at === 0 ? this.ends.byteOrderMark(stored) : 0;
     const { text, problem } = this.decoder.text(stored.subarray(mark));
-    const unsplit =
-      this.windowsForm !== undefined && text.includes(this.windowsForm)
-        ? `the file has CRLF line ends. Set text({ delimiter: ${JSON.stringify(this.windowsForm)} }).`
-        : undefined;
     return {
       record: text,
-      problem: problem ?? unsplit,
+      problem: problem ?? this.hiddenDelimiter(text),
       offset: at + mark,
       size: stored.length - mark + this.delimiter.length,
     };
+  }
+
+  /** Two records would otherwise pass for one. */
+  private hiddenDelimiter(text: string): string | undefined {
+    const { withLineFeeds } = this;
+    if (!withLineFeeds || !text.includes("\r") || !text.replace(/\r\n?/g, "\n").includes(withLineFeeds))
+      return undefined;
+    const actual = JSON.stringify(withLineFeeds.replaceAll("\n", text.includes("\r\n") ? "\r\n" : "\r"));
+    return `the record holds the delimiter with other line ends. Set text({ delimiter: ${actual} }), or save the file with LF.`;
   }
 }
 

@@ -48,9 +48,12 @@ test("a file that is cut anywhere fails", async () => {
   }
 });
 
-test.each(["[1 2]", "[1,]", "[,1]", "{},{}", "[1}", '{"a":"x\n{"a":1}'])("%j fails", async (content) => {
-  await expect(read(json(), content)).rejects.toThrow(/^\/in\/file, byte \d/);
-});
+test.each(["[1 2]", "[1,]", "[,1]", "{},{}", "[1}", "// note\n[1]", '{"a":"x\n{"a":1}'])(
+  "%j fails",
+  async (content) => {
+    await expect(read(json(), content)).rejects.toThrow(/^\/in\/file, byte \d/);
+  },
+);
 
 test("a broken element, or a document with no such array, is one bad record", async () => {
   expect(await read(json({ path: "r" }), '{"r":[{a},2]}{"R":[3]}[4]')).toMatchObject([

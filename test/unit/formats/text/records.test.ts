@@ -39,7 +39,8 @@ describe("delimiter", () => {
     await expect(read(text({ delimiter: "|" }), Buffer.alloc(33 * MB, "x"))).rejects.toThrow("limit of 32 MB");
   });
 
-  test("a file with CRLF names the delimiter to set", async () => {
+  test("a file with other line ends names the delimiter to set", async () => {
+    await expect(records(text({ delimiter: "\n\n" }), "a\r\rb")).rejects.toThrow(String.raw`"\r\r"`);
     await expect(records(text({ delimiter: "\n\n" }), "a\r\n\r\nb")).rejects.toThrow(String.raw`"\r\n\r\n"`);
   });
 });
