@@ -57,5 +57,14 @@ await build({
   entryPoints: { cli: "cli/main.ts", worker: "shared/drivers/local/worker.ts" },
   outdir: "dist",
   define: { "import.meta.url": "__filename" },
-  external: ["@aws-sdk/*", "@smithy/*", "esbuild", "hyparquet", "hyparquet-compressors", "log-update", "picomatch"],
+  external: [
+    "@aws-sdk/*",
+    "@hpcc-js/wasm-zstd",
+    "@smithy/*",
+    "esbuild",
+    "hyparquet",
+    "hyparquet-compressors",
+    "log-update",
+    "picomatch",
+  ],
 });

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { MB } from "../shared/base/units.ts";
 import { validate, wholeNumber } from "../shared/base/validate.ts";
-import { inspectOutput } from "../shared/coordinator/output/inspect-output.ts";
+import { checkOutputSettings, inspectOutput } from "../shared/coordinator/output/inspect-output.ts";
 import { codecByName } from "../shared/formats/compression/codecs.ts";
 import type { StagePlan } from "../shared/ledger/plan.ts";
 import { parseRequest } from "../shared/ledger/request.ts";
@@ -50,7 +50,10 @@ export async function printPlan(name: string, inputs: string[], flags: PlanFlags
   const request = parseRequest({ job: name, inputs, output: flags.output ?? "-", ...paramsAndSettings(flags) });
   if (flags.workers !== undefined) validate(wholeNumber(1, 10_000), flags.workers, "--workers");
   const store = new AnyStore();
-  const layout = await withJob(name, ({ job }) => layOut(store, job, request));
+  const layout = await withJob(name, ({ job }) => {
+    checkOutputSettings(request, job.output);
+    return layOut(store, job, request);
+  });
   if (request.output !== "-") {
     const output = isLocalFile(request.output) ? resolve(request.output) : request.output;
     await inspectOutput(new RunLedger(store, "plan"), { ...request, output }, [...layout.files, ...layout.side]);

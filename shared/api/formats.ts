@@ -1,10 +1,12 @@
+import type { Cell, TypedColumns } from "./column-types.ts";
+
 /**
  * Formats are plain data: a job's bundle holds its own copy of this module, and the engine supplies the behaviour.
  * `Read` is the type of the records that a format gives as an input; `Written`, of those it takes as an output.
  */
 export interface Format<Read = unknown, Written = never> {
   readonly kind: "text" | "csv" | "jsonl" | "json" | "parquet" | "files";
-  readonly options: CsvOptions & TextOptions & JsonOptions & WriteOptions<Written>;
+  readonly options: CsvOptions & TextOptions & JsonOptions & ParquetOptions & PartitionOptions & WriteOptions<Written>;
   /** Never set: it only carries the type. */
   readonly record?: Read;
 }
@@ -21,15 +23,22 @@ export interface WriteOptions<Written> {
   folder?(record: Written): string;
 }
 
-/** `String`, `Number`, `BigInt`, `Boolean`, `Date`, or a function that converts a cell and throws if it cannot. */
-export type CellType = (cell: string) => unknown;
+export interface PartitionOptions {
+  /** The fields that go into Hive's folders, such as `dt=2026-01-31`, instead of into the parts. */
+  readonly partitionBy?: readonly string[];
+}
 
-export interface Optional<Type extends CellType = CellType> {
-  readonly optional: Type;
+export type Compression = "snappy" | "zstd" | "gzip" | "none";
+
+export interface ParquetOptions<C = Columns> {
+  /** The columns to read, or to write. An output needs them, each with a type. @default all of an input's */
+  readonly columns?: C | NoInfer<Columns>;
+  /** Of an output's pages. @default "snappy" */
+  readonly compression?: Compression;
 }
 
 /** Names with their types, or names alone. */
-export type Columns = Readonly<Record<string, CellType | Optional>> | readonly string[];
+export type Columns = TypedColumns | readonly string[];
 
 export interface TextOptions extends ReadOptions {
   /** The string that ends a record. @default a line end */
@@ -76,15 +85,6 @@ export interface CsvOptions<C = Columns> extends ReadOptions {
   readonly escapeFormulas?: boolean;
 }
 
-type Cell<Type> =
-  Type extends Optional<infer Present>
-    ? Cell<Present> | null
-    : Type extends DateConstructor
-      ? Date
-      : Type extends (cell: string) => infer Value
-        ? Value
-        : never;
-
 type Row<C, Untyped> = C extends readonly (infer Name extends string)[]
   ? Record<Name, Untyped>
   : C extends undefined
@@ -107,7 +107,7 @@ export function csv<const C extends Columns | undefined = undefined>(
 ): Format<NoInfer<Row<C, string | null>>>;
 /** Reads rows as objects, by the names in the header. Writes objects or arrays, under a header in each part. */
 export function csv<const C extends Columns | undefined = undefined, Written = Unannotated>(
-  options?: CsvOptions<C> & WriteOptions<Written>,
+  options?: CsvOptions<C> & PartitionOptions & WriteOptions<Written>,
 ): Format<NoInfer<Row<C, string>>, NoInfer<Written>>;
 export function csv(options: Format["options"] = {}): Format {
   return { kind: "csv", options };
@@ -119,16 +119,16 @@ export function jsonl<const C extends Columns>(
 ): Format<NoInfer<Row<C, unknown>>>;
 /** One JSON value a line. `Read` is taken on trust: nothing checks the records against it. */
 export function jsonl<Read = unknown, Written = Unannotated>(
-  options?: ReadOptions & WriteOptions<Written>,
+  options?: ReadOptions & PartitionOptions & WriteOptions<Written>,
 ): Format<Read, NoInfer<Written>>;
 export function jsonl(options: Format["options"] = {}): Format {
   return { kind: "jsonl", options };
 }
 
-/** Reads rows as objects, fetching only the `columns` asked for. An input only. */
-export function parquet<const C extends Columns | undefined = undefined>(
-  options: { readonly columns?: C | NoInfer<Columns> } = {},
-): Format<NoInfer<Row<C, unknown>>> {
+/** Reads rows as objects, fetching only the `columns` asked for. Writes objects or arrays, checked against `columns`. */
+export function parquet<const C extends Columns | undefined = undefined, Written = Unannotated>(
+  options: ParquetOptions<C> & PartitionOptions & Pick<WriteOptions<Written>, "folder"> = {},
+): Format<NoInfer<Row<C, unknown>>, NoInfer<Written>> {
   return { kind: "parquet", options };
 }
 
@@ -145,9 +145,4 @@ export function json(options: JsonOptions = {}): Format {
 /** Reads each file as one record, with its bytes as they are stored. */
 export function files(): Format<{ path: string; bytes: Buffer }> {
   return { kind: "files", options: {} };
-}
-
-/** A column whose empty cells are `null`, rather than bad records. */
-export function optional<Type extends CellType>(type: Type): Optional<Type> {
-  return { optional: type };
 }

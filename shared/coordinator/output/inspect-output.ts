@@ -70,7 +70,7 @@ export function checkOutputSettings({ settings = {} }: RunRequest, format: Forma
       "--overwrite replaces the whole output, and --overwrite-partitions only the folders that the run writes. Give one of them.",
     );
   }
-  if (!format?.options.folder) {
+  if (!format?.options.folder && !format?.options.partitionBy) {
     throw new UsageError(
       "--overwrite-partitions (the setting overwritePartitions) replaces folders, and the job's output has none. " +
         "Give the output format partitionBy, or use --overwrite.",

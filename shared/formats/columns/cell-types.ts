@@ -1,28 +1,32 @@
 import { inspect } from "node:util";
-import type { CellType, Columns, CsvOptions, Optional } from "../../api/formats.ts";
+import type { CellType, ColumnType, Optional } from "../../api/column-types.ts";
+import type { Columns, CsvOptions } from "../../api/formats.ts";
 import { messageOf } from "../../base/errors.ts";
 import { parseDate } from "./dates.ts";
+import { declaredParser } from "./declared-cells.ts";
 import { parseBigInt, parseNumber } from "./numbers.ts";
 
 export interface Column {
   readonly name: string;
   /** Absent when the column was only named. */
-  readonly type?: CellType;
+  readonly type?: ColumnType;
   readonly optional?: boolean;
 }
 
 export function listColumns(columns: Columns): Column[] {
   if (Array.isArray(columns)) return columns.map((name: string) => ({ name }));
-  return Object.entries<CellType | Optional>(columns as Record<string, CellType | Optional>).map(([name, type]) =>
-    typeof type === "function" ? { name, type } : { name, type: type.optional, optional: true },
-  );
+  return Object.entries(columns).map(([name, type]) => columnOf(name, type));
+}
+
+export function columnOf(name: string, type: ColumnType | Optional): Column {
+  return "optional" in type ? { name, type: type.optional, optional: true } : { name, type };
 }
 
 /** Converts a column's cells. What it throws completes `"12,5" in column revenue …`. */
 export function cellParser({ type = String, optional }: Column, options: CsvOptions): CellType {
   if (type === String) return optional ? (cell): unknown => (cell === "" ? null : cell) : (cell): unknown => cell;
-  const parse = builtInParser(type, options);
-  if (!parse) return (cell): unknown => (optional && cell.trim() === "" ? null : convertWith(type, cell));
+  const parse = typeof type === "object" ? declaredParser(type, options) : builtInParser(type, options);
+  if (!parse) return (cell): unknown => (optional && cell.trim() === "" ? null : convertWith(type as CellType, cell));
   return (cell): unknown => {
     const text = cell.trim();
     if (text !== "") return parse(text);
@@ -43,7 +47,7 @@ export function withNulls({ type, optional }: Column, parse: CellType, nulls: re
   };
 }
 
-export function emptyCell(type: CellType): Error {
+export function emptyCell(type: ColumnType): Error {
   return new Error(`is empty. To read that as null, give the column the type optional(${type.name}).`);
 }
 

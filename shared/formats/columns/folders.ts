@@ -3,7 +3,7 @@ import { sep } from "node:path";
 import { CellProblem, type Column, cellProblem } from "./cell-types.ts";
 import { foldName } from "./column-names.ts";
 
-const HIVE_NULL = "__HIVE_DEFAULT_PARTITION__";
+export const HIVE_NULL = "__HIVE_DEFAULT_PARTITION__";
 
 export type FolderValues = Readonly<Record<string, string | null>>;
 

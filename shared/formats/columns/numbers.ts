@@ -10,10 +10,11 @@ const GROUPED: Record<Mark, RegExp> = {
 };
 
 /**
+ * Gives a number as JavaScript spells it.
  * With no `decimal` given the mark is a point, and `1,234` is refused. So is `1.234` among semicolons, which is how
  * spreadsheets save files in the countries that would read it as a thousand and more.
  */
-export function parseNumber(text: string, decimal: Mark | undefined, semicolons: boolean): number {
+export function parseDigits(text: string, decimal: Mark | undefined, semicolons: boolean): string {
   let plain: string | undefined = text;
   if (decimal === "," || semicolons || !PLAIN.test(text)) {
     if (decimal === undefined && TWO_WAYS.test(text)) {
@@ -22,6 +23,11 @@ export function parseNumber(text: string, decimal: Mark | undefined, semicolons:
     plain = plainNumber(text, decimal ?? ".");
     if (plain === undefined) throw new Error(`is not a number. ${remedy(text, decimal)}`);
   }
+  return plain;
+}
+
+export function parseNumber(text: string, decimal: Mark | undefined, semicolons: boolean): number {
+  const plain = parseDigits(text, decimal, semicolons);
   const number = Number(plain);
   if (Math.abs(number) > Number.MAX_SAFE_INTEGER && (!Number.isFinite(number) || !/[.e]/i.test(plain))) {
     throw new Error("has more digits than a Number holds. Give the column the type BigInt or String.");

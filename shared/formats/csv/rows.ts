@@ -1,9 +1,11 @@
-import type { CellType, CsvOptions } from "../../api/formats.ts";
+import type { CellType } from "../../api/column-types.ts";
+import type { CsvOptions } from "../../api/formats.ts";
 import { messageOf, RunError } from "../../base/errors.ts";
 import { LIMITS } from "../../base/limits.ts";
 import { MB } from "../../base/units.ts";
-import { blankRecord, cellParser, cellProblem, withNulls } from "../columns/cell-types.ts";
+import { blankRecord, cellProblem, withNulls } from "../columns/cell-types.ts";
 import { absentValue, folderValues } from "../columns/folders.ts";
+import { textCast } from "../columns/stored-values.ts";
 import { ListedRecords } from "../listed-records.ts";
 import type { Piece, RecordBatch, Tally } from "../reader.ts";
 import type { Lines } from "../text/lines.ts";
@@ -67,9 +69,9 @@ export class CsvRows implements RecordBatch {
     const folders = folderValues(piece.path);
     this.parsers = layout.columns.map((column, at) => {
       if (layout.positions[at] !== undefined)
-        return withNulls(column, cellParser(column, { ...options, delimiter }), options.nulls);
+        return withNulls(column, textCast(column, { ...options, delimiter }), options.nulls);
       // Programs name folders, so a number in one has a decimal point whatever the file has.
-      const parse = cellParser(column, { ...options, decimal: "." });
+      const parse = textCast(column, { ...options, decimal: "." });
       return absentValue(column, folders, (value) => parse(value ?? ""));
     });
     this.blank = blankRecord(layout.columns);

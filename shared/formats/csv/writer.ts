@@ -1,5 +1,5 @@
 import { columnNames } from "../../api/format-options.ts";
-import type { CsvOptions } from "../../api/formats.ts";
+import type { CsvOptions, PartitionOptions } from "../../api/formats.ts";
 import { fieldText } from "../json/json-text.ts";
 import type { LineFormat } from "../parts/line-format.ts";
 import type { OnWriteEvent } from "../writer.ts";
@@ -12,12 +12,12 @@ const NUMERIC = /^ *[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)? *$/i;
 /** RFC 4180 with LF line ends. Null is an empty cell, and the empty string is `""`. */
 export class CsvLines implements LineFormat {
   readonly extension = ".csv";
-  private readonly options: CsvOptions;
+  private readonly options: CsvOptions & PartitionOptions;
   private readonly delimiter: string;
   private readonly onEvent: OnWriteEvent;
   private names: readonly string[] | undefined;
 
-  constructor(options: CsvOptions, onEvent: OnWriteEvent) {
+  constructor(options: CsvOptions & PartitionOptions, onEvent: OnWriteEvent) {
     this.options = options;
     this.delimiter = options.delimiter ?? ",";
     this.onEvent = onEvent;
@@ -44,7 +44,7 @@ export class CsvLines implements LineFormat {
       return Object.values(record);
     // Given columns select, but they cannot all be missing.
     const present = names.filter((name) => Object.hasOwn(record, name)).length;
-    const fits = this.options.columns ? present > 0 : present === fields.length;
+    const fits = this.options.columns ? present > 0 || this.options.partitionBy : present === fields.length;
     if (!fits) throw this.mismatch(`the fields ${fields.join(", ")}`);
     return names.map((name) => (Object.hasOwn(record, name) ? record[name] : null));
   }

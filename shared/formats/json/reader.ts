@@ -7,7 +7,7 @@ import type { ByteSource, Piece, Reader, RecordBatch } from "../reader.ts";
 import { LineDecoder } from "../text/lines.ts";
 import { TextFiles } from "../text/text-files.ts";
 import { JsonFields } from "./fields.ts";
-import { parseExactly } from "./lines-reader.ts";
+import { parseExactly } from "./parse-exactly.ts";
 import { type FoundValue, JsonScanner } from "./scanner.ts";
 
 /** Bounds how many records a batch holds. */

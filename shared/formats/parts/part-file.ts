@@ -4,8 +4,16 @@ import { KB } from "../../base/units.ts";
 import type { Writer } from "../../store/store.ts";
 import type { OutputFile } from "../writer.ts";
 
+/** Takes the bytes of one part's records. Each call is awaited before the next, and may not keep its chunk. */
+export interface Part {
+  write(chunk: Buffer): Promise<void>;
+  finish(records: number): Promise<OutputFile>;
+  /** Never throws. */
+  abort(): Promise<void>;
+}
+
 /** One staged file, as a single gzip member if it is compressed. */
-export class PartFile {
+export class PartFile implements Part {
   private readonly name: string;
   private readonly writer: Writer<string>;
   private readonly gzip: Gzip | undefined;

@@ -1,7 +1,7 @@
 import { KB } from "../../base/units.ts";
 import type { RecordWriter, Written } from "../writer.ts";
 import type { LineFormat } from "./line-format.ts";
-import type { PartFile } from "./part-file.ts";
+import type { Part } from "./part-file.ts";
 import { SPOOL_BYTES, Spool } from "./spool.ts";
 
 /** Enough to spread the cost of a call into Node, and so few that the pieces of the text are still in the cache. */
@@ -13,7 +13,7 @@ const NO_BYTES = Buffer.alloc(0);
 export class SinglePart implements RecordWriter {
   full = false;
   private readonly lines: LineFormat;
-  private readonly file: PartFile;
+  private readonly file: Part;
   private readonly spool: Spool;
   /** The holder is made anew for each batch: V8 has to note every young string that is stored in an old object. */
   private batch = { text: "" };
@@ -21,7 +21,7 @@ export class SinglePart implements RecordWriter {
   private size = 0;
   private records = 0;
 
-  constructor(lines: LineFormat, file: PartFile, tempDir: string) {
+  constructor(lines: LineFormat, file: Part, tempDir: string) {
     this.spool = new Spool(tempDir);
     this.lines = lines;
     this.file = file;

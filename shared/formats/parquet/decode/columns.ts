@@ -3,7 +3,7 @@ import { RunError } from "../../../base/errors.ts";
 import type { Column } from "../../columns/cell-types.ts";
 import { findColumns, hasColumns } from "../../columns/column-names.ts";
 import { absentValue, type FolderValues, folderValues, mayBeAbsent } from "../../columns/folders.ts";
-import { castOf } from "../../columns/stored-values.ts";
+import { castOf, isNested } from "../../columns/stored-values.ts";
 import { NestedColumn } from "./nested.ts";
 import { countLeaves, isLeaf, type Leaf, leavesOf } from "./schema.ts";
 import { annotationOf, type Conversion, conversionOf } from "./values.ts";
@@ -57,7 +57,7 @@ function storedColumn(column: Column, field: SchemaTree, firstLeaf: number): Sto
     ...column,
     leaves: leavesOf(field),
     firstLeaf,
-    nested: flat ? undefined : new NestedColumn(field),
+    nested: flat ? undefined : new NestedColumn(field, isNested(column)),
     convert: flat ? conversionOf(field, exact || (isDecimal && column.type === Date)) : undefined,
     cast: castOf(column),
   };

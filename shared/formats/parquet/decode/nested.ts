@@ -4,7 +4,7 @@ import { decodeVariantColumn } from "hyparquet/src/variant.js";
 import { messageOf } from "../../../base/errors.ts";
 import { countLeaves, isLeaf, type Levels, levelsOf, TOP_LEVELS } from "./schema.ts";
 import type { Slice } from "./slices.ts";
-import { annotationOf, nestedConversionOf, VARIANT_PARSERS } from "./values.ts";
+import { annotationOf, conversionOf, nestedConversionOf, VARIANT_PARSERS } from "./values.ts";
 
 /** Stands for a row's whole nested value when a part of it could not be converted. */
 export class Unconverted {
@@ -32,9 +32,12 @@ type Read = () => unknown;
 export class NestedColumn {
   private readonly cursors: Cursor[] = [];
   private readonly read: Read;
+  private readonly exact: boolean;
   private failure: Unconverted | undefined;
 
-  constructor(field: SchemaTree) {
+  /** For `exact`, see `conversionOf`. */
+  constructor(field: SchemaTree, exact = false) {
+    this.exact = exact;
     this.read = this.field(field, TOP_LEVELS);
   }
 
@@ -98,7 +101,7 @@ export class NestedColumn {
     const cursor = { entry: 0 } as Cursor;
     this.cursors.push(cursor);
     const read: Read = () => cursor.slice.values[cursor.entry++];
-    const conversion = nestedConversionOf(field);
+    const conversion = this.exact ? conversionOf(field, true) : nestedConversionOf(field);
     return conversion ? this.converted(read, conversion) : read;
   }
 

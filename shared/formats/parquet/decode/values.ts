@@ -2,12 +2,13 @@ import { DEFAULT_PARSERS, parseFloat16 } from "hyparquet/src/convert.js";
 import type { ParquetParsers, SchemaElement, SchemaTree } from "hyparquet/src/types.js";
 import { messageOf } from "../../../base/errors.ts";
 import { cellParser } from "../../columns/cell-types.ts";
-import { parseExactly } from "../../json/lines-reader.ts";
+import { decimalText } from "../../columns/decimals.ts";
+import { DAY_MILLIS } from "../../columns/declared-cells.ts";
+import { parseExactly } from "../../json/parse-exactly.ts";
 
 /** Turns a stored value that is not null into what a job sees. What it throws completes `… in column price …`. */
 export type Conversion = (stored: never) => unknown;
 
-const DAY_MILLIS = 86_400_000;
 const MAX_DATE_MILLIS = 100_000_000 * DAY_MILLIS;
 const JULIAN_DAY_OF_1970 = 2_440_588;
 /** The calendar repeats every 400 years. */
@@ -72,7 +73,7 @@ export function conversionOf({ element, path }: SchemaTree, exact = false): Conv
   }
 }
 
-/** No column type reaches inside a nested value, so a whole decimal that a number cannot hold is a bigint there. */
+/** Inside a nested value that has no declared type, a whole decimal that a number cannot hold is a bigint. */
 export function nestedConversionOf(field: SchemaTree): Conversion | undefined {
   if (annotationOf(field.element) !== "DECIMAL" || scaleOf(field.element) !== 0) return conversionOf(field);
   return (stored: Unscaled) => {
@@ -112,12 +113,6 @@ function decimalConversion(element: SchemaElement, exact: boolean): Conversion {
 function unscaledOf(stored: Unscaled): number | bigint {
   if (typeof stored !== "object") return stored;
   return BigInt.asIntN(stored.length * 8, BigInt(`0x0${Buffer.from(stored).toString("hex")}`));
-}
-
-function decimalText(unscaled: number | bigint, scale: number): string {
-  if (scale === 0) return `${unscaled}`;
-  const digits = `${unscaled < 0 ? -unscaled : unscaled}`.padStart(scale + 1, "0");
-  return `${unscaled < 0 ? "-" : ""}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
 }
 
 /** A time before 1970 belongs to the millisecond that contains it, not to the next. */

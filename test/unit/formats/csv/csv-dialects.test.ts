@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { csv, optional } from "../../../../shared/api/formats.ts";
+import { optional } from "../../../../shared/api/column-types.ts";
+import { csv } from "../../../../shared/api/formats.ts";
 import { everyCut, read, records } from "../pieces.ts";
 
 test.each([

@@ -1,7 +1,8 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { csv, optional } from "../../../../shared/api/formats.ts";
+import { optional } from "../../../../shared/api/column-types.ts";
+import { csv } from "../../../../shared/api/formats.ts";
 import { KB, MB } from "../../../../shared/base/units.ts";
 import { everyCut, read, readPieces, records } from "../pieces.ts";
 

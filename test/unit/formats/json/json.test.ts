@@ -1,7 +1,8 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { json, jsonl, optional } from "../../../../shared/api/formats.ts";
+import { optional } from "../../../../shared/api/column-types.ts";
+import { json, jsonl } from "../../../../shared/api/formats.ts";
 import { MB } from "../../../../shared/base/units.ts";
 import { read, records } from "../pieces.ts";
 

@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { parquetWriteBuffer } from "hyparquet-writer";
 import { expect, test } from "vitest";
-import { optional, parquet } from "../../../../shared/api/formats.ts";
+import { optional } from "../../../../shared/api/column-types.ts";
+import { parquet } from "../../../../shared/api/formats.ts";
 import { RunError } from "../../../../shared/base/errors.ts";
 import { parquetReader } from "../../../../shared/formats/parquet/reader.ts";
 import { read, readPieces, records } from "../pieces.ts";

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { afterAll, describe, expect, test } from "vitest";
-import { csv, jsonl, parquet, text } from "../../../../shared/api/formats.ts";
+import { csv, files, jsonl, text } from "../../../../shared/api/formats.ts";
 import { LIMITS } from "../../../../shared/base/limits.ts";
 import { openParts } from "../../../../shared/formats/writers.ts";
 import { FileStore } from "../../../../shared/store/file/file-store.ts";
@@ -158,6 +158,6 @@ describe("folders", () => {
 });
 
 test("what cannot be an output is refused", async () => {
-  await expect(write(parquet(), [])).rejects.toThrow("parquet() cannot be an output");
+  await expect(write(files(), [])).rejects.toThrow("files() cannot be an output");
   await expect(write(text({ encoding: "gbk" }), [])).rejects.toThrow("encoding is not a known name");
 });
