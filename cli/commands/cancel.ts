@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { refuseFolder } from "../run-argument.ts";
 import { deploymentOf, type StackFlags, withStackOptions } from "../stack-options.ts";
 
 export function cancelCommand(): Command {
@@ -9,6 +10,7 @@ export function cancelCommand(): Command {
 }
 
 async function cancel(id: string, flags: StackFlags): Promise<void> {
+  refuseFolder(id, "To stop a local run, press Ctrl-C.");
   await (await deploymentOf(flags)).cancel(id);
   console.error(`Cancelled. To go on with it: fanfold resume ${id}`);
 }

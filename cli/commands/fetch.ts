@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { count } from "../figures.ts";
 import { withProgress } from "../progress.ts";
+import { refuseFolder } from "../run-argument.ts";
 import { deploymentOf, givenOrNewest, type StackFlags, withStackOptions } from "../stack-options.ts";
 import { printBytes } from "../standard-streams.ts";
 import { printable } from "../terminal.ts";
@@ -14,6 +15,7 @@ export function fetchCommand(): Command {
 }
 
 async function fetchResult(given: string | undefined, flags: StackFlags & { readonly output: string }): Promise<void> {
+  refuseFolder(given, "A local run's result is in its output folder already.");
   const deployment = await deploymentOf(flags);
   const id = await givenOrNewest(deployment, given);
   if (flags.output === "-") return printBytes(deployment.read(id));

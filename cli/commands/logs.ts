@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import type { LogLine, LogOptions } from "../../shared/drivers/aws/run-logs.ts";
+import { refuseFolder } from "../run-argument.ts";
 import { deploymentOf, givenOrNewest, type StackFlags, withStackOptions } from "../stack-options.ts";
 import { printableLines, printJson } from "../terminal.ts";
 
@@ -17,6 +18,7 @@ export function logsCommand(): Command {
 }
 
 async function logs(given: string | undefined, flags: StackFlags & LogOptions): Promise<void> {
+  refuseFolder(given, "A local run prints its logs as it goes.");
   const deployment = await deploymentOf(flags);
   const id = await givenOrNewest(deployment, given);
   // A reader such as `head` has seen enough.

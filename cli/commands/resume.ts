@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import { announce } from "../follow.ts";
+import { refuseFolder } from "../run-argument.ts";
 import { deploymentOf, type StackFlags, withStackOptions } from "../stack-options.ts";
 
 export function resumeCommand(): Command {
@@ -12,6 +13,7 @@ export function resumeCommand(): Command {
 }
 
 async function resume(id: string, flags: StackFlags & { readonly wait?: boolean }): Promise<void> {
+  refuseFolder(id, "A local run cannot be resumed: repeat its fanfold run command.");
   const deployment = await deploymentOf(flags);
   await deployment.resume(id);
   await announce(deployment, id, flags);

@@ -1,10 +1,11 @@
 import { Command } from "commander";
-import { describeEarlier, needsNewRun } from "../../shared/drivers/aws/resumed-failures.ts";
+import { describeEarlier } from "../../shared/drivers/aws/resumed-failures.ts";
 import type { RunStatus } from "../../shared/drivers/aws/run-status.ts";
-import type { Failure } from "../../shared/ledger/failure.ts";
 import { count } from "../figures.ts";
 import { follow } from "../follow.ts";
+import { nextStep } from "../next-step.ts";
 import { phaseName } from "../progress.ts";
+import { refuseFolder } from "../run-argument.ts";
 import { deploymentOf, givenOrNewest, type StackFlags, withStackOptions } from "../stack-options.ts";
 import { formatSummary } from "../summary.ts";
 import { printableLines, printJson, table } from "../terminal.ts";
@@ -19,6 +20,7 @@ export function statusCommand(): Command {
 }
 
 async function status(given: string | undefined, flags: StackFlags & { readonly wait?: boolean }): Promise<void> {
+  refuseFolder(given, "For a local run, use fanfold report.");
   const deployment = await deploymentOf(flags);
   const id = await givenOrNewest(deployment, given);
   if (flags.wait) return follow(deployment, id, flags.json);
@@ -28,16 +30,8 @@ async function status(given: string | undefined, flags: StackFlags & { readonly 
   if (found.failure) process.exitCode = 1;
 }
 
-function formatStatus({
-  id,
-  job = "?",
-  state,
-  output,
-  progress,
-  failure,
-  earlierFailures,
-  summary,
-}: RunStatus): string {
+function formatStatus(status: RunStatus): string {
+  const { id, job = "?", state, output, progress, failure, earlierFailures, summary } = status;
   const rows = [
     ["Run", id],
     ["Job", job],
@@ -49,13 +43,7 @@ function formatStatus({
   if (output) rows.push(["Output", output]);
   if (!failure) return table(rows);
   const lines = [failure.message, failure.jobStack?.replace(/^/gm, "    "), ...describeEarlier(earlierFailures)];
-  if (state === "cancelled") lines.push(`Next: fanfold resume ${id} does what is left.`);
-  if (state === "failed") lines.push(`Next: fanfold logs ${id} shows more. ${remedy(id, job, failure)}`);
+  const next = nextStep(status);
+  if (next) lines.push(`Next: ${next}`);
   return `${table(rows)}\n\n${printableLines(lines.filter(Boolean).join("\n"))}`;
-}
-
-function remedy(id: string, job: string, failure: Failure): string {
-  const anew = `start a new run with fanfold submit ${job} <input...>`;
-  if (needsNewRun(failure)) return `This run cannot go on as things are, so ${anew}`;
-  return `If you change the job's code, input or settings, ${anew}\nFor any other cause, mend it and run fanfold resume ${id}`;
 }

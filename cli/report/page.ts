@@ -5,49 +5,28 @@ import { billRows } from "../bill.ts";
 import { count, dollars, duration, size } from "../figures.ts";
 import { adviceOn } from "./advice.ts";
 import { flow } from "./flow.ts";
+import { entry, framed, section } from "./frame.ts";
 import { type Content, figureTable, type Html, html } from "./html.ts";
 import { partitions } from "./partitions.ts";
 import { retriesOf } from "./phases.ts";
-import { STYLE } from "./style.ts";
 import { timeline } from "./timeline.ts";
 
 const SHOWN_INPUTS = 10;
 
-/** One page with no script. Its policy also forbids it to load anything. */
+/** The page about a run that succeeded. */
 export function reportPage(summary: Summary): string {
   const { job, run, startedAt, cost, stages } = summary;
   const stageSections = stages.map((stage, index) => stageSection(stage, stages.length > 1 ? index + 1 : undefined));
-  return html`<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>${job}: Fanfold report</title>
-${STYLE}
-</head>
-<body>
-<header>
-<h1>${job}</h1>
-<p class="note">Run ${run}, begun ${String(startedAt).replace(/T(\d\d:\d\d).*/, " at $1 UTC")} ${cost ? "on Lambda" : "locally"}</p>
-${headline(summary)}
-</header>
-<main>
-${section("Advice", advice(summary))}
+  const header = html`<p class="note">Run ${run}, begun ${String(startedAt).replace(/T(\d\d:\d\d).*/, " at $1 UTC")} ${cost ? "on Lambda" : "locally"}</p>
+${headline(summary)}`;
+  const main = html`${section("Advice", advice(summary))}
 ${section("Timeline", timeline(summary))}
 ${stageSections}
 <div class="columns">
 ${section("Counters", counters(summary))}
 <div>${section("Cost", bill(summary))}${section("Request", request(summary))}</div>
-</div>
-</main>
-</body>
-</html>
-`.markup;
-}
-
-function section(title: string, content: Content): Html {
-  return html`<section aria-label="${title}"><h2>${title}</h2>${content}</section>`;
+</div>`;
+  return framed(job, header, main);
 }
 
 function headline({ seconds, input, counters, tasks, cost }: Summary): Html {
@@ -102,8 +81,6 @@ function bill({ cost }: Summary): Html {
 
 function request(summary: Summary): Html {
   const { inputs, output, params, stages } = summary;
-  const entry = (name: string, texts: readonly string[]): Content =>
-    texts.length > 0 && html`<dt>${name}</dt><dd>${texts.map((text) => html`<code>${text}</code>`)}</dd>`;
   const more = inputs.length > SHOWN_INPUTS ? [`and ${count(inputs.length - SHOWN_INPUTS)} more`] : [];
   const pairs = Object.entries(params).map((pair) => pair.join("="));
   const setting = (name: keyof StageSummary["settings"]): string[] => [

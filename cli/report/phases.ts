@@ -20,7 +20,10 @@ export function retriesOf(tasks: readonly TaskSummary[]): number {
   return tasks.reduce((total, task) => total + task.otherAttempts.length, 0);
 }
 
-export function phasesOf({ tasks, stages }: Summary): PhaseTimes[] {
+/** As much of a summary as a run that failed has too. */
+export type RunTimes = Pick<Summary, "tasks" | "seconds"> & { readonly stages: { readonly length: number } };
+
+export function phasesOf({ tasks, stages }: RunTimes): PhaseTimes[] {
   const groups = new Map<string, TaskSummary[]>();
   for (const task of tasks) {
     const name = stages.length > 1 ? `${task.phase} ${task.stage + 1}` : task.phase;

@@ -37,6 +37,7 @@ section .columns { gap: 16px 32px }
 .advice { gap: 12px; align-items: stretch }
 .advice li { padding: 12px 14px; background: var(--warm); border-radius: 8px }
 .advice h3 { color: var(--ink); font-size: 14px }
+.cause { margin-bottom: 10px; overflow-wrap: anywhere }
 .advice p { margin-top: 4px }
 .flow { display: grid; grid-auto-flow: column; grid-auto-columns: 1fr; margin-top: 8px }
 .flow li { padding-right: 6px }

@@ -1,7 +1,7 @@
-import type { Summary, TaskSummary } from "../../shared/ledger/summary.ts";
+import type { TaskSummary } from "../../shared/ledger/summary.ts";
 import { count, duration } from "../figures.ts";
 import { figureTable, type Html, html, share } from "./html.ts";
-import { phasesOf, retriesOf, secondsOf } from "./phases.ts";
+import { phasesOf, type RunTimes, retriesOf, secondsOf } from "./phases.ts";
 
 const MOST_HEIGHT = 300;
 const MOST_LANE_HEIGHT = 26;
@@ -12,7 +12,7 @@ const MOST_TICKS = 7;
 const TICK_SECONDS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600];
 
 /** A bar for each task. Tasks that did not overlap share a lane, so the lanes show how many ran at once. */
-export function timeline(summary: Summary): Html {
+export function timeline(summary: RunTimes): Html {
   const phases = phasesOf(summary);
   if (phases.length === 0) return html`<p class="note">The input was empty, so no task ran.</p>`;
   const lanes = lanesOf(summary.tasks);

@@ -7,6 +7,7 @@ import type { RunLedger } from "../ledger/run-ledger.ts";
 import type { StageSummary, Summary, TaskSummary } from "../ledger/summary.ts";
 import { compareTasks } from "../ledger/task-id.ts";
 import { NO_USAGE, totalUsage, type Usage } from "../ledger/usage.ts";
+import { runClock } from "../ledger/waits.ts";
 import { costOf } from "../planner/cost/prices.ts";
 import { warningsOf } from "./warnings.ts";
 
@@ -19,8 +20,8 @@ export async function summarize(
   commits: ReadonlyMap<string, Commit>,
   coordinator: Usage | undefined,
 ): Promise<Summary> {
-  const attempts = await ledger.attempts();
-  const since = (time: number): number => (time - plan.startedAt) / 1000;
+  const [attempts, waits] = await Promise.all([ledger.attempts(), ledger.waits.get()]);
+  const since = runClock(plan.startedAt, waits);
   const all = [...commits.values()].sort((a, b) => compareTasks(a.id, b.id));
   const tasks = all.map(({ id, attempt, startedAt, endedAt }): TaskSummary => {
     const others = (attempts.get(taskName(id)) ?? []).filter((other) => other !== attempt);

@@ -9,6 +9,7 @@ import type { Outcome } from "./outcome.ts";
 import type { Plan } from "./plan.ts";
 import type { RunRequest } from "./request.ts";
 import { WORK_VERSION } from "./versions.ts";
+import type { Waits } from "./waits.ts";
 import type { Progress, TaskRef } from "./wave.ts";
 
 /** The whole state of a run, below its folder. `docs/architecture.md` lists the files. */
@@ -24,6 +25,8 @@ export class RunLedger {
   readonly outcome: JsonRecord<Outcome>;
   /** Why the latest try of the run failed. */
   readonly failure: JsonRecord<Failure>;
+  /** Only a run that was resumed has one. */
+  readonly waits: JsonRecord<Waits>;
   /** Written when every part is in place. From then on no `_FAILED.json` is written. */
   readonly published: JsonRecord<object>;
   /** Written when the output is published and the run's data removed. */
@@ -39,6 +42,7 @@ export class RunLedger {
     this.progress = this.record("progress");
     this.outcome = this.record("outcome");
     this.failure = this.record("failure");
+    this.waits = this.record("waits");
     this.published = this.record("published");
     this.done = this.record("done");
   }

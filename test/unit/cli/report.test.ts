@@ -15,6 +15,13 @@ test("writes the page of a local run, given its folder or its summary", async ()
   expect((await runCli(["report", "out", "-o", "out/_report.html"], cwd)).code).toBe(0);
 });
 
+test("the page of a folder whose run failed has the cause, as text", async () => {
+  const failure = { formatVersion: 1, run: "r", job: "j", message: "<b>boom</b>", file: "in/a.txt", offset: 0 };
+  const cwd = folderWith({ "out/_FAILED.json": JSON.stringify(failure) });
+  const stdout = expect.stringMatching(/failed.*&#60;b&#62;boom.*<code>in\/a.txt<.*<code>0</s);
+  expect(await runCli(["report", "out", "-o", "-"], cwd)).toMatchObject({ code: 0, stdout });
+});
+
 test("reads a run in S3", async () => {
   const s3 = await startS3Double();
   onTestFinished(() => s3.close());
@@ -33,7 +40,6 @@ test("reads a run in S3", async () => {
 
 test.each([
   [{ "out/part-r-00000": "" }, "r.html", 2, "There is no _run.json"],
-  [{ "out/_FAILED.json": '{ "formatVersion": 1, "message": "boom" }' }, "r.html", 1, "The cause: boom"],
   [{ "out/_run.json": '{ "formatVersion": 1 }' }, "r.html", 1, "not a run's summary"],
   [{ "out/_run.json": '{ "formatVersion": 99 }' }, "r.html", 1, "Upgrade Fanfold"],
   [{}, "out/r.html", 2, "would be read as data"],

@@ -1,0 +1,26 @@
+import { RunLedger } from "../../ledger/run-ledger.ts";
+import type { TaskSummary } from "../../ledger/summary.ts";
+import type { Phase } from "../../ledger/task-id.ts";
+import { runClock } from "../../ledger/waits.ts";
+
+/** The tasks that a run with no summary has committed. It reads only what every version's commits have. */
+export async function finishedTasks(run: RunLedger): Promise<TaskSummary[]> {
+  const ledger = new RunLedger(run.store, run.run, (await run.progress.get())?.work);
+  const plan = await ledger.plan.get();
+  if (!plan) return [];
+  const [commits, attempts, waits] = await Promise.all([ledger.commits(), ledger.attempts(), ledger.waits.get()]);
+  const since = runClock(plan.startedAt, waits);
+  return [...commits].map(([id, { attempt, startedAt, endedAt }]): TaskSummary => {
+    const [, stage, phase] = /^stage-(\d+)\/([a-z]+)/.exec(id)!;
+    const others = (attempts.get(id) ?? []).filter((other) => other !== attempt);
+    const otherAttempts = others.map((other) => since(Number.parseInt(other, 10)));
+    return {
+      id,
+      stage: Number(stage),
+      phase: phase as Phase,
+      start: since(startedAt),
+      end: since(endedAt),
+      otherAttempts,
+    };
+  });
+}
