@@ -5,6 +5,7 @@ import manifest from "../package.json" with { type: "json" };
 import { messageOf, RunError, UsageError } from "../shared/base/errors.ts";
 import { cancelCommand } from "./commands/cancel.ts";
 import { checkCommand } from "./commands/check.ts";
+import { doctorCommand } from "./commands/doctor.ts";
 import { fetchCommand } from "./commands/fetch.ts";
 import { initCommand } from "./commands/init.ts";
 import { listCommand } from "./commands/list.ts";
@@ -33,6 +34,7 @@ const commands: Command[] = [
   resumeCommand(),
   initCommand(),
   localstackCommand(),
+  doctorCommand(),
 ];
 
 const program = new Command("fanfold")

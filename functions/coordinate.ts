@@ -2,6 +2,8 @@ import type { Context } from "aws-lambda";
 import { RunError } from "../shared/base/errors.ts";
 import { coordinate } from "../shared/coordinator/coordinate.ts";
 import { failureOf } from "../shared/ledger/failure.ts";
+import { RunLedger } from "../shared/ledger/run-ledger.ts";
+import { withWaitSince } from "../shared/ledger/waits.ts";
 import { locate } from "../shared/store/s3/link.ts";
 import { S3Store } from "../shared/store/s3/s3-store.ts";
 import { reportFailure } from "./failure.ts";
@@ -14,11 +16,14 @@ export async function handler(
   context: Context,
 ): Promise<NextState> {
   const { input, retries } = counted(event);
-  const { run, wave, error } = input;
+  const { run, wave, error, stoppedAt } = input;
   logAs(run);
   if (error) log.warn("The wave ended early", { wave, error });
   try {
-    const next = await withHost(context, retries, (host) => coordinate(host, run, wave));
+    const next = await withHost(context, { run, retries }, async (host) => {
+      if (stoppedAt) await noteWait(new RunLedger(host.store, run), stoppedAt);
+      return coordinate(host, run, wave);
+    });
     if (next.phase === "done") {
       log.info("Run succeeded");
       return { phase: "done" };
@@ -34,4 +39,8 @@ export async function handler(
     if (!(error instanceof RunError)) throw error;
     return reportFailure(new S3Store(s3), run, failureOf(error));
   }
+}
+
+async function noteWait({ waits }: RunLedger, stoppedAt: string): Promise<void> {
+  await waits.put(withWaitSince(Date.parse(stoppedAt), await waits.get()));
 }

@@ -5,8 +5,11 @@ import { join, parse } from "node:path";
 import type { Context } from "aws-lambda";
 import { UsageError } from "../shared/base/errors.ts";
 import { MB } from "../shared/base/units.ts";
+import { trialJob } from "../shared/drivers/aws/doctor/trial-job.ts";
+import { TRIAL_JOB } from "../shared/drivers/aws/upload-run-id.ts";
 import type { Host, LoadedJob } from "../shared/host/host.ts";
 import { loadJob } from "../shared/host/load-job.ts";
+import { RunLedger } from "../shared/ledger/run-ledger.ts";
 import { createS3Client } from "../shared/store/s3/link.ts";
 import { S3Store } from "../shared/store/s3/s3-store.ts";
 
@@ -23,7 +26,7 @@ export function deployedJobs(): string[] {
 /** Runs `work` with this invocation's host, and leaves the temp folder empty for the next. */
 export async function withHost<Result>(
   context: Context,
-  retries: number,
+  { run, retries }: { readonly run: string; readonly retries: number },
   work: (host: Host) => Promise<Result>,
 ): Promise<Result> {
   const tempDir = join(tmpdir(), "fanfold");
@@ -33,11 +36,13 @@ export async function withHost<Result>(
   await mkdir(tempDir);
   const memoryMb = Number(context.memoryLimitInMB);
   const deadline = Date.now() + context.getRemainingTimeInMillis();
+  // A store of its own, because it counts requests.
+  const store = new S3Store(s3, { deadline, uploadMemoryBytes: (memoryMb * MB) / 8 });
+  const builtIn = (): LoadedJob => ({ job: trialJob(store, new RunLedger(store, run).data(0)), hash: TRIAL_JOB });
   try {
     return await work({
-      // A store of its own, because it counts requests.
-      store: new S3Store(s3, { deadline, uploadMemoryBytes: (memoryMb * MB) / 8 }),
-      loadJob: loadDeployedJob,
+      store,
+      loadJob: async (name) => (name === TRIAL_JOB ? builtIn() : loadDeployedJob(name)),
       tempDir,
       diskBytes: Number(process.env.FANFOLD_DISK_BYTES),
       memoryMb,

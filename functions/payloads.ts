@@ -12,9 +12,11 @@ export interface Caught {
   readonly Cause?: string;
 }
 
-/** An execution's input is `{ run }` alone. After a wave the coordinator gets its own last answer back. */
+/** An execution's input is `{ run }`, with `stoppedAt` if it resumes the run. After a wave the coordinator gets its own last answer back. */
 export interface CoordinatorInput {
   readonly run: string;
+  /** When the execution before this one ended, in ISO 8601. */
+  readonly stoppedAt?: string;
   readonly wave?: string;
   readonly error?: Caught;
 }

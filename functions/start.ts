@@ -1,6 +1,7 @@
 import { ExecutionAlreadyExists, SFNClient, StartExecutionCommand } from "@aws-sdk/client-sfn";
 import type { EventBridgeEvent } from "aws-lambda";
 import { UsageError } from "../shared/base/errors.ts";
+import { TRIAL_JOB } from "../shared/drivers/aws/upload-run-id.ts";
 import { failedRecord } from "../shared/ledger/output-files.ts";
 import { RunLedger } from "../shared/ledger/run-ledger.ts";
 import { S3Store } from "../shared/store/s3/s3-store.ts";
@@ -19,10 +20,13 @@ export async function handler(event: EventBridgeEvent<"Object Created", ObjectCr
   if (!upload) return;
   const run = `${rules.runs}/${upload.runId}`;
   logAs(run);
+  // The doctor's job takes a single file, and is not offered to an uploader who misspells a job.
+  const isTrial = jobFolder(upload) === TRIAL_JOB && !upload.key.endsWith("/_READY");
+  const admitted = isTrial ? { ...rules, jobs: [TRIAL_JOB] } : rules;
 
   try {
     const ledger = new RunLedger(store, run);
-    if (!(await ledger.request.get())) await ledger.submit(await requestFor(store, upload, rules));
+    if (!(await ledger.request.get())) await ledger.submit(await requestFor(store, upload, admitted));
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
     log.warn("Upload refused", { key: upload.key, reason: error.message });

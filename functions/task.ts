@@ -12,7 +12,7 @@ export async function handler(event: TaskRef | Counted<TaskRef>, context: Contex
   logAs(ref.run, ref.task);
   log.info("Task started");
   try {
-    await withHost(context, retries, (host) => runTask(host, ref));
+    await withHost(context, { run: ref.run, retries }, (host) => runTask(host, ref));
   } catch (error) {
     log.error("Task failed", error as Error);
     throw error instanceof RunError ? Object.assign(new Error(asCause(error.message)), { name: TASK_FAILED }) : error;

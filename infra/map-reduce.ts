@@ -7,6 +7,7 @@ import type { IStateMachine } from "aws-cdk-lib/aws-stepfunctions";
 import { Construct } from "constructs";
 import { provideBuckets } from "./buckets.ts";
 import { createFunctions, logGroupName } from "./functions.ts";
+import { describeJobs } from "./job-code.ts";
 import { grantStorage, RoleGroup } from "./permissions.ts";
 import { type MapReduceProps, resolveProps } from "./props.ts";
 import { createStateMachine } from "./state-machine.ts";
@@ -77,6 +78,7 @@ export class MapReduce extends Construct implements IGrantable {
       DeadLetterQueueUrl: deadLetterQueue.queueUrl,
       LogGroups: Object.values(functions).map(logGroupName).join(","),
       Jobs: Object.keys(props.jobs).join(","),
+      JobCode: describeJobs(props.jobs),
     });
   }
 

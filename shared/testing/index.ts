@@ -7,7 +7,8 @@ import { check } from "./check/check.ts";
 import { type Rejected, replay } from "./memory/replay.ts";
 import { type Content, datasetOf, type TestInput } from "./test-input.ts";
 
-export { deployToLocalStack, type LocalStackOptions, type StackResult, type TestStack } from "./stack/test-stack.ts";
+export { deployToLocalStack } from "./stack/deploy.ts";
+export type { LocalStackOptions, StackResult, TestStack } from "./stack/test-stack.ts";
 export type { Content, Rejected, TestInput };
 
 export interface CheckOptions {

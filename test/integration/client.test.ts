@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { join, resolve } from "node:path";
+import { GetFunctionConfigurationCommand, LambdaClient } from "@aws-sdk/client-lambda";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { connect, type Deployment, RunError, type RunProgress, runLocal } from "../../shared/drivers/index.ts";
 import { runCli } from "../support/cli.ts";
@@ -69,6 +70,25 @@ describeOnLocalStack("a deployed stack, through the command line and fanfold/cli
     await expect(deployment.resume(id)).rejects.toThrow("cannot be resumed: its state is succeeded");
   });
 
+  test("doctor tries a run on the Node that CI names, measures it and leaves nothing", async () => {
+    const everything = () =>
+      Promise.all(
+        (["Input", "Work", "Output"] as const).map((bucket) => stack.list(stack.url(bucket, "").slice(0, -1))),
+      );
+    const before = [await everything(), await deployment.list()];
+    const { code, stdout, stderr } = await fanfold(["doctor", "--json"]);
+    expect(code, stdout + stderr).toBe(0);
+    const { findings, measured, modelled } = JSON.parse(stdout);
+    const unpassed = findings.filter(({ outcome }) => outcome !== "passed");
+    expect([findings.length, unpassed]).toMatchObject([8, [{ check: "concurrency", outcome: "warning" }]]);
+    for (const name of Object.keys(modelled)) expect(Math.min(measured[name], modelled[name]), name).toBeGreaterThan(0);
+    expect([await everything(), await deployment.list()]).toEqual(before);
+
+    const FunctionName = stack.functionName("map");
+    const { Runtime } = await new LambdaClient().send(new GetFunctionConfigurationCommand({ FunctionName }));
+    if (process.env.FANFOLD_LAMBDA_NODE) expect(`nodejs${measured.nodeVersion}.x`).toBe(Runtime);
+  });
+
   test("named inputs bind as they do locally, and the result is the same", async () => {
     const samples = resolve("jobs/samples/orders-join");
     const request = { job: "orders-join", inputs: [`users=${samples}/users.csv`, `${samples}/ord*.jsonl`] };
@@ -104,9 +124,16 @@ describeOnLocalStack("a deployed stack, through the command line and fanfold/cli
     expect(status.stdout).toMatch(/State +failed\nPhase +map, 1\/2 tasks.*not \\u001b\[2Jyet.*gated\.ts:\d+/s);
     await expect(deployment.fetch(id, folderWith())).rejects.toThrow("no result to fetch: its state is failed");
 
+    const report = await fanfold(["report", id, "-o", "-"]);
+    expect(report.stdout).toMatch(/<b>failed<.*gated\.ts:\d+.*Tasks that finished.*map-00000/s);
+
     await gate.open();
+    const waited = (Date.now() - Date.parse((await deployment.status(id)).endedAt!)) / 1000;
     const resumed = await fanfold(["resume", id, "--wait", "--json"]);
     expect(JSON.parse(resumed.stdout)).toMatchObject({ run: id, counters: { outputRecords: 2 } });
+    const { startedAt, seconds } = JSON.parse(resumed.stdout);
+    const elapsed = (Date.parse((await deployment.status(id)).endedAt!) - Date.parse(startedAt)) / 1000;
+    expect(seconds).toBeLessThan(elapsed - waited);
     await until("the last log line", async () => (await fanfold(["logs", id])).stdout.includes("Run succeeded"));
     expect(await startedTasks(id)).toEqual(["stage-0/map-00000", "stage-0/map-00001", "stage-0/map-00001"]);
     expect(await stack.list(stack.url("Output", `gated/${id}`))).toEqual(["_SUCCESS", "_run.json", "part-r-00000"]);

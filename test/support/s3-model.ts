@@ -4,6 +4,7 @@ import { crc32 } from "node:zlib";
 
 const MIN_PART_BYTES = 5 * 1024 * 1024;
 const PAGE = 1000;
+const MODIFIED = new Date().toUTCString();
 
 export interface Reply {
   readonly status: number;
@@ -37,6 +38,10 @@ export class S3Model {
     if (query.has("list-type")) return this.#list(bucket, query);
     if (query.has("delete")) return this.#delete(bucket, body);
     if (query.has("uploads")) return method === "GET" ? this.#listUploads(bucket, query) : this.#open(name, headers);
+    if (method === "DELETE") {
+      this.objects.delete(name);
+      return empty(204, {});
+    }
     return method === "PUT" ? this.#put(name, headers, body) : this.#get(name, headers);
   }
 
@@ -56,7 +61,7 @@ export class S3Model {
     const { data, etag, metadata } = object;
     if ((headers["if-match"] ?? etag) !== etag) return failure(412, "PreconditionFailed");
     const range = /^bytes=(\d+)-(\d+)$/.exec(headers.range ?? "");
-    if (!range) return { status: 200, headers: { etag, ...metadata }, body: data };
+    if (!range) return { status: 200, headers: { etag, "last-modified": MODIFIED, ...metadata }, body: data };
     const [first, last] = [Number(range[1]), Math.min(Number(range[2]), data.length - 1)];
     if (first > last) return failure(416, "InvalidRange");
     const described = { etag, "content-range": `bytes ${first}-${last}/${data.length}` };

@@ -23,13 +23,23 @@ export async function startStackDouble(jobs: string[]) {
   const executions = new Map<string, Execution>();
   const logLines: object[] = [];
   const started: Execution = { status: "RUNNING" };
-  const account = { concurrency: 1000 };
-  const outputs = {
+  const account = {
+    concurrency: 1000,
+    /** The error codes with which CloudFormation and Lambda answer. */
+    errors: {} as { cloudFormation?: string; lambda?: string },
+  };
+  const outputs: Record<string, string> = {
     ...{ InputBucket: "input", WorkBucket: "work", OutputBucket: "output" },
     ...{ Jobs: jobs.join(), LogGroups: "logs", StateMachineArn: MACHINE },
   };
 
+  /** Any name that is not here is the Fanfold stack's. */
+  const stacks: Record<string, { status: string; outputs: Record<string, string> } | null> = {
+    CDKToolkit: { status: "CREATE_COMPLETE", outputs: { BootstrapVersion: "30" } },
+  };
+
   const actions = {
+    ListMapRuns: () => ({ mapRuns: [{ mapRunArn: `${MACHINE}/Map:wave-1` }] }),
     DescribeExecution: ({ executionArn }) =>
       executions.get(nameIn(executionArn)) ?? { __type: "ExecutionDoesNotExist" },
     ListExecutions: () => ({ executions: [...executions].reverse().map(([name, { status }]) => ({ name, status })) }),
@@ -45,16 +55,28 @@ export async function startStackDouble(jobs: string[]) {
     const action = request.headers["x-amz-target"]?.toString().split(".")[1];
     if (action) {
       const result = actions[action](JSON.parse(body.toString())) ?? {};
-      return { status: result.__type ? 400 : 200, headers: {}, body: Buffer.from(JSON.stringify(result)) };
+      return { status: result.__type ? 400 : 200, headers: {}, body: json(result) };
     }
     const { pathname, searchParams } = new URL(request.url!, "http://127.0.0.1");
     if (pathname.includes("/account-settings")) {
+      if (account.errors.lambda) return { status: 403, headers: {}, body: json({ __type: account.errors.lambda }) };
       const AccountLimit = { UnreservedConcurrentExecutions: account.concurrency };
-      return { status: 200, headers: {}, body: Buffer.from(JSON.stringify({ AccountLimit })) };
+      return { status: 200, headers: {}, body: json({ AccountLimit }) };
     }
     if (pathname === "/") {
-      const all = Object.entries(outputs).map(([OutputKey, OutputValue]) => tags({ OutputKey, OutputValue }));
-      const stack = `<Outputs><member>${all.join("</member><member>")}</member></Outputs>`;
+      const name = new URLSearchParams(body.toString()).get("StackName")!;
+      const { [name]: found = { status: "CREATE_COMPLETE", outputs } } = stacks;
+      const Code = account.errors.cloudFormation;
+      if (Code || !found) {
+        const error = tags({
+          Code: Code ?? "ValidationError",
+          Message: Code ?? `Stack with id ${name} does not exist`,
+        });
+        return { ...xml("ErrorResponse", `<Error>${error}</Error>`), status: 400 };
+      }
+      const all = Object.entries(found.outputs).map(([OutputKey, OutputValue]) => tags({ OutputKey, OutputValue }));
+      const members = all.map((output) => `<member>${output}</member>`).join("");
+      const stack = `${tags({ StackStatus: found.status })}<Outputs>${members}</Outputs>`;
       const result = `<DescribeStacksResult><Stacks><member>${stack}</member></Stacks></DescribeStacksResult>`;
       return xml("DescribeStacksResponse", result);
     }
@@ -74,8 +96,10 @@ export async function startStackDouble(jobs: string[]) {
   /** A call to S3 without the trip through HTTP. */
   const call = (method: string, name: string, query = "", body: Buffer = Buffer.of(), headers = {}) =>
     model.answer({ method, url: `/${encodeURIComponent(name)}?${query}`, headers } as IncomingMessage, body);
-  return { ...server, environment, model, call, executions, started, logLines, account };
+  return { ...server, environment, model, call, executions, started, logLines, account, stacks, outputs };
 }
+
+const json = (value: unknown) => Buffer.from(JSON.stringify(value));
 
 function nameIn(executionArn: string): string {
   return executionArn.split(":").at(-1)!;

@@ -9,6 +9,7 @@ import type { RunProgress } from "../progress.ts";
 import { concurrencyWarning } from "./concurrency.ts";
 import type { OnTransfer } from "./copy-files.ts";
 import { type FinishedRun, fetchOutput, readOutput } from "./fetch-output.ts";
+import { changeOfJob, describeChange, REDEPLOY } from "./job-changes.ts";
 import { describeEarlier } from "./resumed-failures.ts";
 import { type LogLine, type LogOptions, logsOfRun } from "./run-logs.ts";
 import { isOver, type ListedRun, listRuns, type RunStatus, statusOfRun } from "./run-status.ts";
@@ -62,15 +63,22 @@ export class Deployment {
         `The output ${output} must be a folder in S3, outside the stack's input and work buckets. To have the result here, fetch it afterwards.`,
       );
     }
-    if (options.onWarning) {
-      const warning = await concurrencyWarning(this.#stack.lambda, request.settings?.maxConcurrency);
-      if (warning) options.onWarning(warning);
-    }
+    if (options.onWarning) for (const warning of await this.#warnings(request)) options.onWarning(warning);
     const inputs = await uploadInputs(store, request.inputs, `s3://${inputBucket}/_uploads/${id}`, options.onTransfer);
     const ledger = ledgerOf(this.#stack, id);
     await ledger.submit({ ...request, inputs });
     await executions.start(id, ledger.run);
     return id;
+  }
+
+  async #warnings({ job, settings }: RunRequest): Promise<string[]> {
+    const stack = this.#stack;
+    const [throttling, change] = await Promise.all([
+      concurrencyWarning(stack.lambda, settings?.maxConcurrency),
+      changeOfJob(stack, job),
+    ]);
+    const outdated = change === "changed" ? `${describeChange(stack, job)} ${REDEPLOY}` : undefined;
+    return [outdated, throttling].filter((warning) => warning !== undefined);
   }
 
   /** Resolves when the run has succeeded. Throws `RunError` if it ends in any other way. */
@@ -128,12 +136,12 @@ export class Deployment {
 
   /** Goes on with a run that failed or was cancelled. Only tasks that have not been committed run again. */
   async resume(id: string): Promise<void> {
-    const { state } = await this.status(id);
+    const { state, endedAt } = await this.status(id);
     if (state !== "failed" && state !== "cancelled" && state !== "pending") {
       throw new UsageError(`Run ${id} cannot be resumed: its state is ${state}.`);
     }
     const ledger = ledgerOf(this.#stack, id);
     await ledger.request.need();
-    await this.#stack.executions.start(id, ledger.run);
+    await this.#stack.executions.start(id, ledger.run, endedAt);
   }
 }

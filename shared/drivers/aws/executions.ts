@@ -2,12 +2,14 @@ import {
   DescribeExecutionCommand,
   ExecutionAlreadyExists,
   ExecutionDoesNotExist,
+  ListMapRunsCommand,
   paginateListExecutions,
   type SFNClient,
   StartExecutionCommand,
   StopExecutionCommand,
 } from "@aws-sdk/client-sfn";
 import { isRunId } from "../../ledger/run-id.ts";
+import { isTrialRun } from "./upload-run-id.ts";
 
 export interface Execution {
   readonly status?: string;
@@ -54,10 +56,11 @@ export class Executions {
     return found;
   }
 
-  /** Starts the execution after the one that `latest` found. */
-  async start(id: string, run: string): Promise<void> {
+  /** Starts the execution after the one that `latest` found, which ended at `stoppedAt`. */
+  async start(id: string, run: string, stoppedAt?: string): Promise<void> {
     const index = this.#known.get(id) ?? 0;
-    const start = { stateMachineArn: this.#stateMachineArn, name: nameOf(id, index), input: JSON.stringify({ run }) };
+    const input = JSON.stringify({ run, stoppedAt });
+    const start = { stateMachineArn: this.#stateMachineArn, name: nameOf(id, index), input };
     await this.#client.send(new StartExecutionCommand(start)).catch(unless(ExecutionAlreadyExists));
     this.#known.set(id, index + 1);
   }
@@ -68,6 +71,12 @@ export class Executions {
     await this.#client.send(new StopExecutionCommand({ executionArn }));
   }
 
+  /** The ids of the first hundred waves of a run's first execution, by which Step Functions names their results. */
+  async mapRuns(id: string): Promise<string[]> {
+    const { mapRuns = [] } = await this.#client.send(new ListMapRunsCommand({ executionArn: this.#arn(id, 0) }));
+    return mapRuns.map(({ mapRunArn }) => mapRunArn!.split(":").at(-1)!);
+  }
+
   /** The latest execution of each of the `limit` runs that were last started or resumed. */
   async recent(limit: number): Promise<Map<string, Execution>> {
     const found = new Map<string, Execution>();
@@ -75,7 +84,7 @@ export class Executions {
     for await (const page of paginateListExecutions(paging, { stateMachineArn: this.#stateMachineArn })) {
       for (const execution of page.executions ?? []) {
         const id = execution.name?.split("_")[0] ?? "";
-        if (isRunId(id) && !found.has(id)) found.set(id, execution);
+        if (isRunId(id) && !isTrialRun(id) && !found.has(id)) found.set(id, execution);
         if (found.size === limit) return found;
       }
     }

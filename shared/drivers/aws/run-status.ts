@@ -11,6 +11,7 @@ import type { RunProgress } from "../progress.ts";
 import type { Execution } from "./executions.ts";
 import { type OutputFolder, outputFolders } from "./output-folders.ts";
 import { ledgerOf, type Stack } from "./stack.ts";
+import { isTrialRun } from "./upload-run-id.ts";
 
 /** A `pending` run has a request but no execution yet. A `refused` one is an upload that could not become a run. */
 export type RunState = "pending" | "running" | "succeeded" | "failed" | "cancelled" | "refused";
@@ -69,7 +70,11 @@ export async function listRuns(stack: Stack, limit: number): Promise<ListedRun[]
   const oldest = executions.size === limit ? [...executions.keys()].sort()[0] : undefined;
   // Every id begins with its century.
   const folders = new Map((await outputFolders(stack, "2", oldest)).map((folder) => [folder.id, folder]));
-  const ids = [...new Set([...executions.keys(), ...folders.keys()])].sort().reverse().slice(0, limit);
+  const ids = [...new Set([...executions.keys(), ...folders.keys()])]
+    .filter((id) => !isTrialRun(id))
+    .sort()
+    .reverse()
+    .slice(0, limit);
   const describe = async (id: string): Promise<ListedRun | undefined> => {
     const execution = executions.get(id) ?? (oldest ? await stack.executions.latest(id) : undefined);
     return describeRun(stack, id, execution, async () => folders.get(id));

@@ -31,6 +31,8 @@ export interface Access {
 export interface Stack {
   readonly name: string;
   readonly jobs: readonly string[];
+  /** What was deployed as each job. A stack of the first release does not say. */
+  readonly jobCode: ReadonlyMap<string, { readonly file: string; readonly digest: string }>;
   readonly inputBucket: string;
   readonly workBucket: string;
   readonly outputBucket: string;
@@ -42,19 +44,19 @@ export interface Stack {
   readonly logs: CloudWatchLogsClient;
 }
 
+export const DEFAULT_STACK = "Fanfold";
+
+export const TIMEOUTS = { connectionTimeout: 30_000, socketTimeout: 60_000 };
+
 /** The rates of these services are shared by the account. In adaptive mode a throttled client slows itself down. */
-const PATIENT = {
-  retryMode: "adaptive",
-  maxAttempts: 8,
-  requestHandler: { connectionTimeout: 30_000, socketTimeout: 60_000 },
-};
+const PATIENT = { retryMode: "adaptive", maxAttempts: 8, requestHandler: TIMEOUTS };
 
 export async function findStack(
-  { stack: name = "Fanfold", profile, region }: ConnectOptions,
+  { stack: name = DEFAULT_STACK, profile, region }: ConnectOptions,
   access?: Access,
 ): Promise<Stack> {
   const where = access ?? { profile, region };
-  const outputs = await outputsOf(new CloudFormationClient({ ...where, requestHandler: PATIENT.requestHandler }), name);
+  const outputs = await outputsOf(new CloudFormationClient({ ...where, requestHandler: TIMEOUTS }), name);
   const output = (key: string): string => {
     const value = outputs.get(key);
     if (value) return value;
@@ -67,11 +69,12 @@ export async function findStack(
     workBucket: output("WorkBucket"),
     outputBucket: output("OutputBucket"),
     jobs: output("Jobs").split(","),
+    jobCode: new Map(Object.entries(JSON.parse(outputs.get("JobCode") ?? "{}"))),
     logGroups: output("LogGroups").split(","),
     executions: new Executions(new SFNClient({ ...where, ...PATIENT }), output("StateMachineArn")),
     store: new S3Store(s3, { uploadMemoryBytes: 64 * MB }),
     s3: new S3Link(s3),
-    lambda: new LambdaClient({ ...where, requestHandler: PATIENT.requestHandler }),
+    lambda: new LambdaClient({ ...where, requestHandler: TIMEOUTS }),
     logs: new CloudWatchLogsClient({ ...where, ...PATIENT }),
   };
 }
@@ -86,11 +89,18 @@ async function outputsOf(client: CloudFormationClient, name: string): Promise<Ma
     const { Stacks } = await client.send(new DescribeStacksCommand({ StackName: name }));
     return new Map(Stacks?.[0]?.Outputs?.map(({ OutputKey, OutputValue }) => [OutputKey, OutputValue]));
   } catch (error) {
-    // A connection that fails on several addresses has a code but no message.
-    const reason = messageOf(error) || (error as NodeJS.ErrnoException).code;
-    const message = reason?.includes("does not exist")
+    const message = isMissingStack(error)
       ? `There is no stack ${name} in ${await client.config.region()}. Deploy it with cdk deploy, or name another stack or region.`
-      : `The stack ${name} could not be looked up (${reason}). Check your AWS profile, credentials, region and endpoint.`;
+      : `The stack ${name} could not be looked up (${reasonOf(error)}). Check your AWS profile, credentials, region and endpoint.`;
     throw new UsageError(message, {}, error);
   }
+}
+
+export function isMissingStack(error: unknown): boolean {
+  return /^Stack .*does not exist/.test(messageOf(error));
+}
+
+/** A connection that fails on several addresses has a code but no message. */
+export function reasonOf(error: unknown): string {
+  return messageOf(error) || String((error as NodeJS.ErrnoException).code);
 }

@@ -25,7 +25,7 @@ export async function startTestStack({ project = ".", stack, context }: LocalSta
 }
 
 /** A stack that is deployed already. */
-export async function testStackIn(account: Account, name: string | undefined): Promise<Omit<TestStack, "stop">> {
+async function testStackIn(account: Account, name: string | undefined): Promise<Omit<TestStack, "stop">> {
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
   const stack = await findStack({ stack: name }, accessTo(account));
   const upload: TestStack["upload"] = async (key, data = "") => {

@@ -1,11 +1,14 @@
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { defineJob } from "fanfold";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { jobDigest } from "../../../shared/drivers/bundler/job-digest.ts";
 import { S3Store } from "../../../shared/store/s3/s3-store.ts";
 import { runCli, startCli } from "../../support/cli.ts";
 import { filesIn, folderWith } from "../../support/folder.ts";
+import { awsEnvironment } from "../../support/localstack/cdk.ts";
 import { bytesOf, STORED_RUNS, stackWith } from "../../support/release/stored-runs.ts";
 import { runInProcess } from "../../support/run-in-process.ts";
 
@@ -62,6 +65,43 @@ test("submit warns when the account runs fewer functions at once than the run ma
   const stderr = expect.stringMatching(/runs 10 Lambda functions.*100 tasks.*bills each retry.*--max-concurrency 10/);
   expect(await submit()).toMatchObject({ code: 0, stderr });
   expect(await submit("--max-concurrency", "10")).toMatchObject({ code: 0, stderr: "" });
+});
+
+test("submit warns when the job's file, or what it imports, differs from what is deployed", async () => {
+  const { stack, fanfold } = await deployed("finished-text");
+  const cwd = folderWith({ "job.ts": 'export { default } from "./lib.ts";', "lib.ts": "export default 1;" });
+  stack.outputs.JobCode = JSON.stringify({ words: { file: "job.ts", digest: jobDigest(join(cwd, "job.ts")) } });
+  const submit = () => fanfold(["submit", "words", "s3://input/words/finished-text"], cwd);
+  expect(await submit()).toMatchObject({ code: 0, stderr: "" });
+  writeFileSync(join(cwd, "lib.ts"), "export default 2;");
+  expect(await submit()).toMatchObject({
+    code: 0,
+    stderr: expect.stringMatching(/words differs from job.ts.*cdk deploy/),
+  });
+});
+
+test.each([
+  ["finished-text", /<h1>words<.*Timeline/s],
+  ["failed", /<b>failed<.*Cause.*fanfold resume.*Tasks that finished.*stage-0\/map-00000/s],
+  ["cancelled", /<b>cancelled<.*does what is left/s],
+  ["refused", /<b>refused<.*Cause/s],
+])("report takes the id of a %s run, or finds the newest", async (name, page) => {
+  const { run, fanfold } = await deployed(name);
+  const stdout = expect.stringMatching(page);
+  expect(await fanfold(["report", ...(name === "failed" ? [] : [run.id]), "-o", "-"])).toMatchObject({
+    code: 0,
+    stdout,
+  });
+});
+
+test.each([
+  ["resume", "out", "A local run cannot be resumed"],
+  ["status", "./gone", "use fanfold report"],
+  ["cancel", "s3://bucket/out", "fanfold list shows the ids"],
+])("%s %s blames no stack", async (command, run, remedy) => {
+  const env = awsEnvironment({ endpoint: "http://127.0.0.1:1", id: "000000000000" });
+  const result = await runCli([command, run], folderWith({ "out/_FAILED.json": "" }), env);
+  expect(result).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(remedy) });
 });
 
 describe("status", () => {

@@ -14,6 +14,6 @@ test.each([
   vi.stubEnv("TMPDIR", folderWith());
   onTestFinished(() => void vi.unstubAllEnvs());
   const { input, retries } = counted<{ run: string }>(event);
-  const usage = await withHost(context, retries, async (host) => startMeter(host)());
+  const usage = await withHost(context, { ...input, retries }, async (host) => startMeter(host)());
   expect([input, usage]).toMatchObject([{ run: "r" }, { transitions, invocations: 1 }]);
 });
