@@ -3,16 +3,23 @@ import { MB } from "../shared/base/units.ts";
 import { validate, wholeNumber } from "../shared/base/validate.ts";
 import { checkOutputSettings, inspectOutput } from "../shared/coordinator/output/inspect-output.ts";
 import { codecByName } from "../shared/formats/compression/codecs.ts";
+import type { LoadedJob } from "../shared/host/host.ts";
 import type { StagePlan } from "../shared/ledger/plan.ts";
+import type { RunRequest } from "../shared/ledger/request.ts";
 import { parseRequest } from "../shared/ledger/request.ts";
 import { RunLedger } from "../shared/ledger/run-ledger.ts";
 import type { InputFile } from "../shared/ledger/split.ts";
-import { ASSUMPTIONS, type Assumptions, type Estimate, estimate } from "../shared/planner/cost/estimate.ts";
+import type { Measurement } from "../shared/planner/cost/assumptions.ts";
+import { ASSUMPTIONS, type Assumptions } from "../shared/planner/cost/assumptions.ts";
+import { type Estimate, estimate, expectedStages } from "../shared/planner/cost/estimate.ts";
 import { PRICES, PRICES_BASIS } from "../shared/planner/cost/prices.ts";
-import { layOut, type RunLayout } from "../shared/planner/layout.ts";
+import { layOut, type RunLayout, textBytes } from "../shared/planner/layout.ts";
 import { splitBytes, totalSize } from "../shared/planner/splits.ts";
 import { AnyStore } from "../shared/store/any-store.ts";
+import type { Store } from "../shared/store/store.ts";
 import { isLocalFile } from "../shared/store/store.ts";
+import { sampleOf } from "../shared/testing/check/input-sample.ts";
+import { timeJob } from "../shared/testing/check/time-job.ts";
 import { billRows } from "./bill.ts";
 import { count, dollars, duration, percent, size } from "./figures.ts";
 import { paramsAndSettings, type RunFlags } from "./run-options.ts";
@@ -22,6 +29,7 @@ import { withJob } from "./with-job.ts";
 export interface PlanFlags extends RunFlags {
   readonly output?: string;
   readonly workers?: number;
+  readonly measure?: boolean;
   readonly json?: boolean;
 }
 
@@ -41,43 +49,65 @@ interface ShownPlan {
   readonly stages: readonly StagePlan[];
   readonly estimate: Estimate;
   readonly assumptions: Assumptions & { readonly tasksAtOnce: number };
+  /** With `--measure`. */
+  readonly measured?: readonly Measurement[];
   readonly prices: typeof PRICES & { readonly basis: string };
 }
 
 const SHOWN_FILES = 3;
+const MEASURED_RECORDS = 50_000;
 
 export async function printPlan(name: string, inputs: string[], flags: PlanFlags): Promise<void> {
   const request = parseRequest({ job: name, inputs, output: flags.output ?? "-", ...paramsAndSettings(flags) });
   if (flags.workers !== undefined) validate(wholeNumber(1, 10_000), flags.workers, "--workers");
   const store = new AnyStore();
-  const layout = await withJob(name, ({ job }) => {
-    checkOutputSettings(request, job.output);
-    return layOut(store, job, request);
+  const { layout, measured } = await withJob(name, async (loaded) => {
+    checkOutputSettings(request, loaded.job.output);
+    const layout = await layOut(store, loaded.job, request);
+    return { layout, measured: flags.measure ? await measure(store, loaded, layout, request) : undefined };
   });
   if (request.output !== "-") {
     const output = isLocalFile(request.output) ? resolve(request.output) : request.output;
     await inspectOutput(new RunLedger(store, "plan"), { ...request, output }, [...layout.files, ...layout.side]);
   }
-  const plan = shownPlan(name, layout, flags.workers);
+  const plan = shownPlan(name, layout, flags.workers, measured);
   if (flags.json) printJson(plan);
   else print(formatPlan(plan));
 }
 
-function shownPlan(job: string, layout: RunLayout, workers: number | undefined): ShownPlan {
-  // As in a run, the workers change how long it takes but not how the input is split.
-  const paced = layout.stages.map((stage) => ({
-    ...stage,
-    settings: { ...stage.settings, maxConcurrency: workers ?? stage.settings.maxConcurrency },
-  }));
+async function measure(
+  store: Store,
+  { job, trace }: LoadedJob,
+  layout: RunLayout,
+  { params, settings }: RunRequest,
+): Promise<Measurement[]> {
+  const sample = await sampleOf(store, job, layout, MEASURED_RECORDS);
+  const { length } = sample.records;
+  const sampledBytes = sample.records.reduce((total, { size = 1 }) => total + size, 0);
+  const inputRecords = sample.whole ? length : (length * textBytes(layout.files)) / sampledBytes;
+  return timeJob(job, sample, inputRecords, { params, settings, trace });
+}
+
+function shownPlan(
+  job: string,
+  layout: RunLayout,
+  workers: number | undefined,
+  measured: ShownPlan["measured"],
+): ShownPlan {
+  const stages = expectedStages(layout).map(({ plan }) => plan);
   const largest = Math.max(0, ...layout.splits.map(splitBytes));
   return {
     job,
     input: filesOf(layout.files),
     side: filesOf(layout.side),
     splits: { count: layout.splits.length, size: layout.splitSize, largest },
-    stages: layout.stages,
-    estimate: estimate({ ...layout, stages: paced }),
-    assumptions: { ...ASSUMPTIONS, tasksAtOnce: Math.max(...paced.map(({ settings }) => settings.maxConcurrency)) },
+    stages,
+    estimate: estimate(layout, { tasksAtOnce: workers, measured }),
+    assumptions: {
+      ...ASSUMPTIONS,
+      tasksAtOnce: workers ?? Math.max(...stages.map(({ settings }) => settings.maxConcurrency)),
+    },
+    measured,
     prices: { basis: PRICES_BASIS, ...PRICES },
   };
 }
@@ -91,7 +121,7 @@ function filesOf(files: readonly InputFile[]): Files {
   };
 }
 
-function formatPlan({ job, input, side, splits, stages, estimate, assumptions }: ShownPlan): string {
+function formatPlan({ job, input, side, splits, stages, estimate, assumptions, measured }: ShownPlan): string {
   const fileRows = (label: string, { files, bytes, largest }: Files): string[][] => [
     [label, `${count(files, "file")}, ${size(bytes)}`],
     ...largest.map(({ path, bytes }) => {
@@ -119,19 +149,31 @@ function formatPlan({ job, input, side, splits, stages, estimate, assumptions }:
     `On AWS, modelled: about ${duration(estimate.seconds)} and ${dollars(estimate.cost.dollars)}\n` +
       indented([["Phase", "Tasks", "Time", "S3 reads", "S3 writes"], ...waves]),
     `Cost, the coordinator included\n${indented(billRows(estimate.usage))}`,
-    `Assumptions\n${indented(assumptionRows(assumptions, stages))}`,
+    `Assumptions\n${indented(assumptionRows(assumptions, stages, measured))}`,
   ].join("\n\n");
 }
 
-function assumptionRows(assumed: ShownPlan["assumptions"], stages: readonly StagePlan[]): string[][] {
+function assumptionRows(
+  assumed: ShownPlan["assumptions"],
+  stages: readonly StagePlan[],
+  measured: ShownPlan["measured"],
+): string[][] {
   const rate = (bytes: number): string => `${Math.round(bytes / MB)} MB/s`;
   const combined = stages.some(({ combines, settings }) => combines && settings.combine);
   const share = combined ? `, or ${percent(assumed.combinedShare, 1)} of it with a combiner` : "";
   return [
     ["Tasks", `${count(assumed.tasksAtOnce)} at once, ${count(assumed.memoryMb)} MB each, no retries`],
     ["Starting", `${assumed.startSeconds} s a task, ${assumed.dispatchesPerSecond} tasks a second`],
-    ["Job code", `${rate(assumed.cpuBytesPerSecond)} a task`],
-    ["S3", `${rate(assumed.networkBytesPerSecond)} a task, ${1000 * assumed.requestSeconds} ms a request`],
+    [
+      "Job code",
+      measured
+        ? `${duration(measured.reduce((total, { seconds }) => total + seconds, 0))} in all, from timing a sample on this machine`
+        : `${rate(combined ? assumed.cpuBytesPerSecond : assumed.sortingBytesPerSecond)} a vCPU; to time this job's own, add --measure`,
+    ],
+    [
+      "S3",
+      `${rate(assumed.networkBytesPerSecond)} a task, ${1000 * assumed.requestSeconds} ms a request, ${count(assumed.readsPerSecond)} reads a second`,
+    ],
     ["Output", `as large as a stage's input${share}`],
     ["Prices", `${PRICES_BASIS}; no free tier, storage or logs`],
   ];

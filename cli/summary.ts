@@ -60,7 +60,8 @@ function replacedRows({ parts, folders, removedFolders }: Replacement): Row[] {
 }
 
 function stageRows(stage: StageSummary): Row[] {
-  const { mapOutputRecords: emitted, reduceInputRecords: shuffled, shuffleBytes, reduceTasks } = stage.counters;
+  const { mapOutputRecords: emitted, reduceInputRecords: shuffled, shuffleBytes } = stage.counters;
+  const reduceTasks = stage.partitions.length;
   if (reduceTasks === 0) return [];
   const combined = stage.combines && stage.settings.combine && emitted > 0;
   const skew = reduceTasks > 1 ? `, skew ${stage.skew} (largest partition over the mean)` : "";

@@ -13,6 +13,7 @@ export function planCommand(): Command {
   return withRunOptions(command)
     .option("--overwrite", "with -o, accept an earlier run's result there")
     .option("--overwrite-partitions", "with -o, see that a run could add its folders there")
+    .option("--measure", "time the job's own code on a sample of the input, side effects included")
     .option("--json", "print the plan as JSON")
     .action(async (job: string, inputs: string[], flags: PlanFlags): Promise<void> => {
       const { printPlan } = await import("../plan.ts");

@@ -70,8 +70,10 @@ export interface JobDefinition<I, Side, State, K extends Key, V, A, Count, Yield
   readonly groupBy?: Count;
   /** With `"range"`, the parts in order are one sorted file. @default "hash" */
   readonly partition?: "hash" | "range" | ((key: NoInfer<K>, value: NoInfer<V>, reducers: number) => number);
-  /** `0` makes the job map-only. @default one for every 64 MB of input */
+  /** `0` makes the job map-only. @default one for every 64 MB of input, and fewer past 1 GB */
   readonly reducers?: number;
+  /** Whether several tasks may share a partition. @default true, unless `reducers` is set and the job has `reduce` */
+  readonly divisible?: boolean;
   /** @default text() */
   readonly output?: Format<unknown, NoInfer<Written<Fields, Yielded, K, Reduced<A, V>>>>;
   readonly settings?: JobSettings;

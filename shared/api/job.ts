@@ -45,6 +45,7 @@ export interface Job<Output = unknown> {
   readonly groupBy?: number;
   readonly partition?: "hash" | "range" | ((key: Key, value: unknown, reducers: number) => number | bigint);
   readonly reducers?: number;
+  readonly divisible?: boolean;
   readonly output?: Format;
   readonly settings?: JobSettings;
 }

@@ -52,6 +52,7 @@ const jobSchema = v.strictObject({
   groupBy: v.optional(wholeNumber(1)),
   partition: oneOf([v.picklist(["hash", "range"]), callback], '"hash", "range" or a function'),
   reducers: v.optional(wholeNumber(0, LIMITS.reducers)),
+  divisible: v.optional(v.boolean("true or false")),
   output: oneOf([v.object({ kind: v.picklist(["text", "csv", "jsonl"]) })], "text(), csv() or jsonl()"),
   settings: v.optional(jobSettingsSchema),
 });

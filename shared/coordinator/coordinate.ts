@@ -2,18 +2,21 @@ import { createHash } from "node:crypto";
 import { RunError } from "../base/errors.ts";
 import type { Host } from "../host/host.ts";
 import { startMeter } from "../host/meter.ts";
-import type { Commit } from "../ledger/commit.ts";
 import { writeLines } from "../ledger/json-lines.ts";
 import { newAttemptId, taskName } from "../ledger/names.ts";
-import type { Plan, StagePlan } from "../ledger/plan.ts";
+import type { Plan } from "../ledger/plan.ts";
 import { RunLedger } from "../ledger/run-ledger.ts";
+import type { TaskSpec } from "../ledger/task-spec.ts";
 import type { Usage } from "../ledger/usage.ts";
 import { NO_USAGE, totalUsage } from "../ledger/usage.ts";
 import { WORK_VERSION } from "../ledger/versions.ts";
 import type { TaskRef, Wave } from "../ledger/wave.ts";
+import { advance } from "./advance.ts";
 import { decideOutcome } from "./decide-outcome.ts";
-import { type Pause, publish } from "./output/publish.ts";
-import { type Work, workLeft } from "./work-left.ts";
+import type { Pause } from "./output/publish.ts";
+import { publish } from "./output/publish.ts";
+import type { StageState } from "./stage-state.ts";
+import type { Work } from "./work-left.ts";
 import { writePlan } from "./write-plan.ts";
 
 export type Step = Wave | Pause | { readonly phase: "done" };
@@ -50,27 +53,26 @@ async function nextWave(
   outdated?: Plan,
 ): Promise<Wave | undefined> {
   const meter = startMeter(host);
-  const [stored, progress, commits] = await Promise.all([ledger.plan.get(), ledger.progress.get(), ledger.commits()]);
+  const [stored, progress] = await Promise.all([ledger.plan.get(), ledger.progress.get()]);
   const plan = stored ?? (await writePlan(host, ledger, outdated));
   if (plan.workVersion !== WORK_VERSION) return nextWave(host, refuseLater(ledger, plan).redone(), previousWave, plan);
   const usage = (): Usage => totalUsage([progress?.usage ?? NO_USAGE, meter(), TURN]);
-  if (previousWave) await throwTaskFailure(ledger, previousWave, commits);
-  refuseBadRecords(plan, commits);
 
-  const work = await workLeft({ host, ledger, plan, commits });
-  if (!work) {
-    await decideOutcome(host, ledger, plan, commits, usage());
+  const left = await advance(host, ledger, plan, previousWave);
+  if (Array.isArray(left)) {
+    await decideOutcome(host, ledger, plan, left, usage());
     return undefined;
   }
+  const { state, work } = left;
   const digest = createHash("sha256").update(work.tasks.map(taskName).join()).digest("hex").slice(0, 12);
-  const tasksId = `${work.stage}-${work.phase}-${digest}`;
+  const tasksId = `${state.index}-${work.phase}-${digest}`;
   if (previousWave?.startsWith(`${tasksId}.`)) {
     throw new RunError(
       `None of the ${work.tasks.length} ${work.phase} tasks that were left has finished, and none has said why. See the logs, then resume the run.`,
     );
   }
-  const wave = await writeWave(ledger, plan, `${tasksId}.${newAttemptId()}`, work);
-  const stages = plan.stages.length;
+  const wave = await writeWave(state, `${tasksId}.${newAttemptId()}`, work);
+  const stages = plan.stageCount;
   await ledger.progress.put({
     wave,
     work: ledger.work,
@@ -87,34 +89,21 @@ function refuseLater(ledger: RunLedger, { workVersion = 1 }: Plan): RunLedger {
   throw new RunError("A later version of Fanfold began this run. Upgrade Fanfold, or start a new run.");
 }
 
-async function writeWave(ledger: RunLedger, plan: Plan, id: string, work: Work): Promise<Wave> {
+async function writeWave({ ledger, index: stage, plan }: StageState, id: string, work: Work): Promise<Wave> {
   const { store, run } = ledger;
-  const { phase, stage } = work;
-  const specs = await writeLines(store, ledger.newList(stage, "specs"), work.specs);
+  const { phase } = work;
+  const { settings, reducers, combines, ranged, divisible, splitSize } = plan;
+  async function* withStage(): AsyncGenerator<TaskSpec> {
+    for await (const spec of work.specs)
+      yield { ...spec, stage: { settings, reducers, combines, ranged, divisible, splitSize } };
+  }
+  const specs = await writeLines(store, ledger.newList(stage, "specs"), withStage());
   const folder = ledger.work === run ? {} : { work: ledger.work };
   const refs = specs.map(
     (spec, index): TaskRef => ({ run, ...folder, wave: id, task: taskName(work.tasks[index]!), spec }),
   );
   const tasks = ledger.waveTasks(id);
   await store.put(tasks, Buffer.from(JSON.stringify(refs)));
-  const { maxConcurrency } = (plan.stages[stage] as StagePlan).settings;
+  const { maxConcurrency } = settings;
   return { id, phase, stage, tasks, count: refs.length, maxConcurrency };
-}
-
-/** A failure counts only if no other attempt of that task has committed. */
-async function throwTaskFailure(ledger: RunLedger, wave: string, commits: Map<string, Commit>): Promise<void> {
-  const task = (await ledger.failedTasks(wave)).find((failed) => !commits.has(failed));
-  if (!task) return;
-  const { message, ...place } = await ledger.taskFailure(wave, task).need();
-  throw new RunError(message, { ...place, task });
-}
-
-/** Each task knows only its own bad records. The limit is for the whole run. */
-function refuseBadRecords(plan: Plan, commits: Map<string, Commit>): void {
-  const bad = [...commits.values()].filter((commit) => commit.counters.badRecords > 0);
-  const count = bad.reduce((total, commit) => total + commit.counters.badRecords, 0);
-  if (count <= plan.maxBadRecords) return;
-  throw new RunError(
-    `The run has ${count} bad records, and maxBadRecords allows ${plan.maxBadRecords}. The first: ${bad[0]?.firstBadRecord}`,
-  );
 }

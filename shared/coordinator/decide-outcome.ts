@@ -1,9 +1,7 @@
 import type { Host } from "../host/host.ts";
-import type { Commit } from "../ledger/commit.ts";
-import { writtenBy } from "../ledger/commit.ts";
-import { dataName } from "../ledger/names.ts";
 import type { Plan } from "../ledger/plan.ts";
 import type { RunLedger } from "../ledger/run-ledger.ts";
+import type { Seal } from "../ledger/seal.ts";
 import type { Usage } from "../ledger/usage.ts";
 import { inspectOutput, lostToAnotherRun } from "./output/inspect-output.ts";
 import { summarize } from "./summarize.ts";
@@ -12,24 +10,20 @@ export async function decideOutcome(
   host: Host,
   ledger: RunLedger,
   plan: Plan,
-  commits: ReadonlyMap<string, Commit>,
+  seals: readonly Seal[],
   coordinator: Usage,
 ): Promise<void> {
   const replaced = await inspectOutput(ledger, plan.request, [], host.hasEnded);
   if (replaced && replaced.run !== plan.replaces) throw lostToAnotherRun(plan.request.output);
   await ledger.outcome.claim({
     summary: {
-      ...(await summarize(ledger, plan, commits, host.memoryMb ? coordinator : undefined)),
+      ...summarize(ledger.id, plan, seals, host.memoryMb ? coordinator : undefined, await ledger.waits.get()),
       driver: host.driver,
     },
-    staged: [...commits.values()]
-      .flatMap((commit) => writtenBy(commit).files ?? [])
-      .map(({ name, ticket }) => ({ name, ticket })),
+    staged: seals.flatMap((seal) => seal.files).map(({ name, ticket }) => ({ name, ticket })),
     replaced,
     keepShuffle: plan.request.settings?.keepShuffle ?? false,
     work: ledger.work,
-    winners: [...commits.values()].flatMap((commit) =>
-      writtenBy(commit).files?.length ? dataName(commit.id, commit.attempt) : [],
-    ),
+    winners: seals.flatMap((seal) => seal.winners),
   });
 }

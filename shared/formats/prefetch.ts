@@ -3,9 +3,11 @@ import { isLocalFile, type Range, readAll } from "../store/store.ts";
 import type { ByteSource, Piece } from "./reader.ts";
 
 const FILES_AHEAD = 16;
-const SMALL_FILE_BYTES = MB;
+const SMALL_PIECE_BYTES = MB;
+const LEAD_BYTES = 4;
+const LEAST_OVERRUN_BYTES = 512;
 
-/** Gives each piece with a source to read it from. Small files are fetched ahead, or latency would be all the work. */
+/** Gives each piece with a source to read it from. Small pieces are fetched ahead, or latency would be all the work. */
 export function* prefetched<P extends Piece>(store: ByteSource, pieces: readonly P[]): Generator<[P, ByteSource]> {
   const ahead: ByteSource[] = [];
   let opened = 0;
@@ -17,13 +19,18 @@ export function* prefetched<P extends Piece>(store: ByteSource, pieces: readonly
 
 function open(store: ByteSource, { path, size, version, start, end }: Piece): ByteSource {
   // A local file has no latency to hide, and each one that is read ahead would hold a descriptor.
-  if (isLocalFile(path) || size > SMALL_FILE_BYTES || end - start < size || size === 0) return store;
-  const whole = readAll(store.read(path, { start: 0, end: size, version }));
-  // A failure is reported when the file's turn comes, if it does.
-  whole.catch(() => {});
+  if (isLocalFile(path) || end - start > SMALL_PIECE_BYTES || size === 0) return store;
+  // A reader begins a character early, and goes on to the end of its last record.
+  const first = Math.max(0, start - LEAD_BYTES);
+  const last = Math.min(size, end + Math.max(LEAST_OVERRUN_BYTES, Math.ceil((end - start) / 8)) + LEAD_BYTES);
+  const fetched = readAll(store.read(path, { start: first, end: last, version }));
+  // A failure is reported when the piece's turn comes, if it does.
+  fetched.catch(() => {});
   return {
     async *read(_path: string, range: Range): AsyncGenerator<Buffer> {
-      yield (await whole).subarray(range.start, range.end);
+      const isInside = range.start >= first && range.start < last;
+      if (isInside) yield (await fetched).subarray(range.start - first, range.end - first);
+      if (!isInside || range.end > last) yield* store.read(path, { ...range, start: isInside ? last : range.start });
     },
   };
 }

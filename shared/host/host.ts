@@ -15,8 +15,10 @@ export interface Host {
   readonly store: Store;
   loadJob(name: string): Promise<LoadedJob>;
   readonly tempDir: string;
-  /** The size of a reducer's disk, if it is known. */
+  /** The size of a task's disk, if it is known. */
   readonly diskBytes?: number;
+  /** A partition of at most this size is never divided from the start. @default 128 MB */
+  readonly divideAbove?: number;
   /** The memory that is paid for, if any is. */
   readonly memoryMb?: number;
   /** Takes the place of the request's inputs, if the tasks have a source that holds them in memory. Its size counts records. */

@@ -2,7 +2,6 @@ import type { Written } from "../formats/writer.ts";
 import type { HotKey } from "../shuffle/read/reduce-input.ts";
 import type { Counters, Oddities } from "./counters.ts";
 import type { Phase, TaskId } from "./task-id.ts";
-import { compareTasks } from "./task-id.ts";
 import type { Usage } from "./usage.ts";
 
 export interface ScanResult {
@@ -33,6 +32,8 @@ export interface SplitPosition {
 export interface Segments {
   /** For each partition, in bytes. */
   readonly sizes: readonly number[];
+  /** Of the index that follows each. */
+  readonly indexSizes: readonly number[];
   /** How many neighbouring partitions share one object. */
   readonly groupSize: number;
 }
@@ -49,6 +50,8 @@ export interface ReduceResult extends Written {
   readonly phase: "reduce";
   /** Its keys with the most records. */
   readonly hotKeys: readonly HotKey[];
+  /** The encoded key, in base64, of the first group that it left for another task. */
+  readonly rest?: string;
 }
 
 export type TaskResult = ScanResult | SampleResult | MapResult | ReduceResult;
@@ -73,10 +76,4 @@ export type Commit<P extends Phase = Phase> = Extract<TaskResult, { phase: P }> 
 /** What a task has written for the output or for the next stage. */
 export function writtenBy(result: TaskResult): Written {
   return result.phase === "map" || result.phase === "reduce" ? result : {};
-}
-
-/** The commits of one phase, in input or partition order. */
-export function commitsOf<P extends Phase>(commits: ReadonlyMap<string, Commit>, stage: number, phase: P): Commit<P>[] {
-  const found = [...commits.values()].filter(({ id }) => id.stage === stage && id.phase === phase);
-  return found.sort((a, b) => compareTasks(a.id, b.id)) as Commit<P>[];
 }

@@ -5,6 +5,11 @@ export interface Failure extends Place {
   readonly message: string;
 }
 
+export interface TaskFailure extends Failure {
+  /** The shuffle object that a reducer found missing or damaged. The run does not fail: its map is done again. */
+  readonly lostObject?: string;
+}
+
 /** `_FAILED.json`. */
 export interface FailedRun extends Failure {
   readonly run: string;

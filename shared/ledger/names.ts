@@ -5,14 +5,15 @@ function padded(index: number, digits = 5): string {
   return String(index).padStart(digits, "0");
 }
 
-/** `00012`, and `00012_001` for the task that takes over from it. */
-function numberOf({ index, handOvers }: TaskId): string {
-  return `${padded(index)}${handOvers > 0 ? `_${padded(handOvers, 3)}` : ""}`;
+/** `00012`; `00012-002` for a share of it; `00012_001` for the task that takes over. They sort in the records' order. */
+function numberOf({ index, share, handOvers }: TaskId): string {
+  const ofShare = share === undefined ? "" : `-${padded(share, 3)}`;
+  return `${padded(index)}${ofShare}${handOvers > 0 ? `_${padded(handOvers, 3)}` : ""}`;
 }
 
 /** How a task is known in records, logs and messages: `stage-0/map-00012`. */
 export function taskName(id: TaskId): string {
-  return `stage-${id.stage}/${id.phase}-${numberOf(id)}`;
+  return `stage-${id.stage}/${id.phase}-${numberOf(id)}${id.redo ? `-again-${id.redo}` : ""}`;
 }
 
 /** Unique, and it tells when the attempt began. */

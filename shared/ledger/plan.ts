@@ -1,23 +1,61 @@
 import type { Settings } from "../api/settings.ts";
 import type { LineRange } from "./json-lines.ts";
 import type { RunRequest } from "./request.ts";
-import type { InputFile } from "./split.ts";
+import type { InputFile, Split } from "./split.ts";
 
+/** What follows for a stage from its job, the request and the size of its input. */
 export interface StagePlan {
   readonly settings: Settings;
   readonly reducers: number;
   /** Whether the job has `combine` or `aggregate`. */
   readonly combines: boolean;
   readonly ranged: boolean;
+  /** Whether several tasks may share a partition. */
+  readonly divisible: boolean;
+}
+
+/** A stage whose input exists. Its lists are kept apart, since a million files make them large. */
+export interface PlannedStage extends StagePlan {
+  readonly splitSize: number;
+  readonly splits: LineRange;
+  readonly splitCount: number;
+  /** Inputs whose format must be scanned before a file that is cut can be mapped. */
+  readonly scanned: readonly string[];
+  /** How many splits need a scan. */
+  readonly scanCount: number;
+  /** A list of `SampleShare`, unless the input is so small that every split is sampled. */
+  readonly samples?: LineRange;
+  readonly sampleCount: number;
+}
+
+/** What one sample task reads. */
+export interface SampleShare {
+  readonly split: Split;
+  /** One record is taken for about this many bytes. */
+  readonly stride: number;
+  /** If its pieces are only windows into their files: how many bytes of input each of their bytes stands for. */
+  readonly scale?: number;
+}
+
+/** Where the partitions that are far above the others are cut: encoded keys in base64, by partition. */
+export interface Division {
+  readonly cuts: Readonly<Record<number, readonly string[]>>;
+}
+
+/**
+ * Splits whose shuffle data has been lost. They are mapped again, and so is every partition reduced again, since a
+ * job that is not deterministic would otherwise have the pairs of two attempts in one output.
+ */
+export interface Loss {
+  readonly splits: readonly number[];
 }
 
 /** How a run is to be done. It is written once. It pins every input by its version and the job by its hash. */
 export interface Plan {
   readonly side: readonly InputFile[];
-  readonly splitSize: number;
-  /** Inputs whose format must be scanned before a file that is cut can be mapped. */
-  readonly scanned: readonly string[];
-  readonly stages: readonly StagePlan[];
+  /** Each later stage is planned when the one before it has ended. */
+  readonly firstStage: PlannedStage;
+  readonly stageCount: number;
   /** See `WORK_VERSION`. Absent in version 1. */
   readonly workVersion?: number;
   readonly request: RunRequest;
@@ -26,11 +64,6 @@ export interface Plan {
   readonly replaces?: string;
   readonly startedAt: number;
   readonly input: { readonly files: number; readonly bytes: number };
-  /** Kept apart, since a million files make it large and tasks do not need it. */
-  readonly splits: LineRange;
-  readonly splitCount: number;
-  /** How many splits need a scan. */
-  readonly scanCount: number;
   /** For the whole run: the most that any of its stages allows. */
   readonly maxBadRecords: number;
 }

@@ -2,12 +2,13 @@ import pMap from "p-map";
 import type { Store } from "../store/store.ts";
 import { FAN_OUT } from "../store/store.ts";
 import type { Commit, SampledKeys } from "./commit.ts";
-import type { Failure } from "./failure.ts";
+import type { Failure, TaskFailure } from "./failure.ts";
 import { JsonRecord } from "./json-record.ts";
 import { newAttemptId } from "./names.ts";
 import type { Outcome } from "./outcome.ts";
-import type { Plan } from "./plan.ts";
+import type { Division, Loss, Plan, PlannedStage } from "./plan.ts";
 import type { RunRequest } from "./request.ts";
+import type { Seal } from "./seal.ts";
 import { WORK_VERSION } from "./versions.ts";
 import type { Waits } from "./waits.ts";
 import type { Progress, TaskRef } from "./wave.ts";
@@ -61,15 +62,34 @@ export class RunLedger {
     return this.record(`commits/${task}`, this.work);
   }
 
-  /** By the names of their tasks. */
-  async commits(): Promise<Map<string, Commit>> {
-    const paths = await this.paths("commits");
+  /** By the names of their tasks: those of one stage, or all. */
+  async commits(stage?: number): Promise<Map<string, Commit>> {
+    const paths = await this.paths(stage === undefined ? "commits" : `commits/stage-${stage}`);
     const read = (path: string): Promise<Commit> => new JsonRecord<Commit>(this.store, path).need();
     const commits = await pMap(paths, read, { concurrency: FAN_OUT });
     return new Map(commits.map((commit, at) => [this.nameBelow("commits", paths[at]!), commit]));
   }
 
-  taskFailure(wave: string, task: string): JsonRecord<Failure> {
+  /** For any stage but the first, which is in the run's plan. */
+  stagePlan(stage: number): JsonRecord<PlannedStage> {
+    return this.record(`stages/${stage}/plan`, this.work);
+  }
+
+  /** Counted from 1. */
+  loss(stage: number, number: number): JsonRecord<Loss> {
+    return this.record(`stages/${stage}/loss-${number}`, this.work);
+  }
+
+  /** After that many losses. */
+  division(stage: number, losses: number): JsonRecord<Division> {
+    return this.record(`stages/${stage}/division-${losses}`, this.work);
+  }
+
+  seal(stage: number): JsonRecord<Seal> {
+    return this.record(`stages/${stage}/seal`, this.work);
+  }
+
+  taskFailure(wave: string, task: string): JsonRecord<TaskFailure> {
     return this.record(`waves/${wave}/failures/${task}`, this.work);
   }
 
@@ -85,9 +105,9 @@ export class RunLedger {
   }
 
   /** The ids of each task's attempts, oldest first. */
-  async attempts(): Promise<Map<string, string[]>> {
+  async attempts(stage?: number): Promise<Map<string, string[]>> {
     const attempts = new Map<string, string[]>();
-    for (const path of await this.paths("attempts")) {
+    for (const path of await this.paths(stage === undefined ? "attempts" : `attempts/stage-${stage}`)) {
       const [task = "", attempt = ""] = path.slice(`${this.work}/attempts/`.length).split(".");
       attempts.set(task, [...(attempts.get(task) ?? []), attempt]);
     }
@@ -105,7 +125,7 @@ export class RunLedger {
   }
 
   /** A new name for a list that the coordinator writes. */
-  newList(stage: number, name: "splits" | "specs"): string {
+  newList(stage: number, name: "splits" | "samples" | "specs"): string {
     return `${this.data(stage)}/${name}.${newAttemptId()}`;
   }
 
@@ -117,6 +137,11 @@ export class RunLedger {
   /** Where the names of one attempt's files for the next stage begin. */
   stageFiles(stage: number, dataName: string): string {
     return `${this.data(stage)}/records/${dataName}`;
+  }
+
+  /** The object in which one attempt at a map has its segment for a partition. */
+  shuffleObject(stage: number, folder: string, dataName: string): string {
+    return `${this.data(stage)}/${folder}/${dataName}`;
   }
 
   /** The folder of a stage's data, as opposed to records. It is removed when the run succeeds. */
@@ -144,7 +169,7 @@ export function ledgerOfTask(store: Store, { run, work }: TaskRef): RunLedger {
   return new RunLedger(store, run, work);
 }
 
-export function recordTaskFailure(store: Store, ref: TaskRef, failure: Failure): Promise<void> {
+export function recordTaskFailure(store: Store, ref: TaskRef, failure: TaskFailure): Promise<void> {
   return ledgerOfTask(store, ref)
     .taskFailure(ref.wave, ref.task)
     .put({ ...failure, task: ref.task });

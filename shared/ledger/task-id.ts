@@ -5,18 +5,24 @@ export interface TaskId {
   readonly phase: Phase;
   /** The number of its split or partition. */
   readonly index: number;
-  /** How many tasks before it have worked on the same split, and handed the rest over. */
+  /** Which range of keys it has, if its partition is divided. */
+  readonly share?: number;
+  /** How many tasks before it have worked on the same split or range, and handed the rest over. */
   readonly handOvers: number;
+  /** Which of the stage's losses made it necessary, counted from 1. See `Loss`. */
+  readonly redo?: number;
 }
 
 const PHASES: readonly Phase[] = ["scan", "sample", "map", "reduce"];
 
-export function taskId(stage: number, phase: Phase, index: number, handOvers = 0): TaskId {
-  return { stage, phase, index, handOvers };
+export function taskId(stage: number, phase: Phase, index: number): TaskId {
+  return { stage, phase, index, handOvers: 0 };
 }
 
 /** The order in which tasks run, and in which their records follow one another. */
 export function compareTasks(a: TaskId, b: TaskId): number {
   const phases = PHASES.indexOf(a.phase) - PHASES.indexOf(b.phase);
-  return a.stage - b.stage || phases || a.index - b.index || a.handOvers - b.handOvers;
+  return (
+    a.stage - b.stage || phases || a.index - b.index || (a.share ?? 0) - (b.share ?? 0) || a.handOvers - b.handOvers
+  );
 }

@@ -1,3 +1,5 @@
+import type { IndexedSegment } from "../shuffle/read/partition-index.ts";
+import type { PlannedStage, SampleShare, StagePlan } from "./plan.ts";
 import type { Split } from "./split.ts";
 import type { TaskId } from "./task-id.ts";
 
@@ -6,11 +8,8 @@ export interface ScanSpec {
   readonly split: Split;
 }
 
-export interface SampleSpec {
+export interface SampleSpec extends SampleShare {
   readonly phase: "sample";
-  readonly split: Split;
-  /** One record is taken for about this many bytes. */
-  readonly stride: number;
 }
 
 export interface MapSpec {
@@ -20,16 +19,24 @@ export interface MapSpec {
   readonly from: number;
   /** How many neighbouring partitions share one shuffle object. */
   readonly groupSize: number;
-  /** The stage has a record of range boundaries. */
-  readonly ranged: boolean;
 }
 
 export interface ReduceSpec {
   readonly phase: "reduce";
   /** The folder of the shuffle objects that hold this partition. */
   readonly folder: string;
-  /** Object name, start and end, in map order. */
-  readonly segments: readonly (readonly [string, number, number])[];
+  /** In map order: the object's name, where the segment begins and ends, and where its index ends. */
+  readonly segments: readonly (readonly [name: string, start: number, end: number, indexEnd: number])[];
+  /** Encoded keys in base64. It takes the groups from the first up to, but without, the second. */
+  readonly from?: string;
+  readonly to?: string;
 }
 
-export type TaskSpec = (ScanSpec | SampleSpec | MapSpec | ReduceSpec) & { readonly id: TaskId };
+export type PhaseSpec = (ScanSpec | SampleSpec | MapSpec | ReduceSpec) & { readonly id: TaskId };
+
+/** It carries its stage's plan, which saves the task a request. */
+export type TaskSpec = PhaseSpec & { readonly stage: StagePlan & Pick<PlannedStage, "splitSize"> };
+
+export function segmentsOf({ folder, segments }: Pick<ReduceSpec, "folder" | "segments">): IndexedSegment[] {
+  return segments.map(([name, start, end, indexEnd]) => ({ path: `${folder}/${name}`, start, end, indexEnd }));
+}

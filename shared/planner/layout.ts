@@ -1,29 +1,38 @@
 import bytes from "bytes";
 import type { Job } from "../api/job.ts";
+import type { RequestSettings } from "../api/settings.ts";
 import { resolveSettings } from "../api/settings.ts";
 import { UsageError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
-import { GB, MB } from "../base/units.ts";
 import { codecByName } from "../formats/compression/codecs.ts";
 import type { Reader } from "../formats/reader.ts";
-import type { StagePlan } from "../ledger/plan.ts";
+import type { SampleShare, StagePlan } from "../ledger/plan.ts";
 import type { RunRequest } from "../ledger/request.ts";
 import type { InputFile, Split } from "../ledger/split.ts";
 import type { Store } from "../store/store.ts";
 import { bindInputs } from "./listing/bind-inputs.ts";
+import { planSamples, sampleStride } from "./sampling.ts";
+import { defaultReducers, isDivisible, mostMaps, splitLimit } from "./sizing.ts";
 import { defaultSplitSize, planSplits, totalSize } from "./splits.ts";
 import { inputFormats, inputReaders, stagesOf } from "./stages.ts";
 
-/** How a request would be run. It depends on the job and the inputs alone, never on the machine. */
-export interface RunLayout {
-  readonly files: readonly InputFile[];
-  readonly side: readonly InputFile[];
+/** How one stage would be run. It depends on the job and the inputs alone, never on the machine. */
+export interface StageLayout {
+  readonly plan: StagePlan;
   readonly splitSize: number;
-  /** Of the first stage. */
   readonly splits: readonly Split[];
   /** Inputs whose format must be scanned before a file that is cut can be mapped. */
   readonly scanned: readonly string[];
-  readonly stages: readonly StagePlan[];
+  /** What is read to sample a total order, unless every split is. */
+  readonly samples?: readonly SampleShare[];
+}
+
+/** The layout of the first stage. Those of the others follow from what it writes. */
+export interface RunLayout extends StageLayout {
+  readonly files: readonly InputFile[];
+  readonly side: readonly InputFile[];
+  /** Of every stage, for an input of that many bytes. */
+  readonly planFor: readonly ((inputBytes: number) => StagePlan)[];
 }
 
 /** Text usually shrinks about this much. */
@@ -47,46 +56,70 @@ export async function layOut(
   const side = all.filter((file) => sideNames.includes(file.input));
   refuseOversize(files, side);
 
-  const stages = jobs.map((job, index): StagePlan => {
-    const asked = index === jobs.length - 1 ? request.settings?.reducers : undefined;
-    const reducers = asked ?? job.reducers ?? defaultReducers(textBytes(files));
-    const combines = Boolean(job.combine ?? job.aggregate);
-    if (reducers === 0 && (combines || job.reduce)) {
-      throw new UsageError("With 0 reducers the job's reduce, combine or aggregate would never run. Set at least 1.");
-    }
-    const ranged = job.partition === "range" && reducers > 1;
-    return { settings: resolveSettings(job.settings, request.settings), reducers, combines, ranged };
-  });
-
+  const planFor = jobs.map((_, stage) => (bytes: number) => planStage(jobs, stage, request.settings, bytes));
+  // A mistake in a later stage is told before the first has run.
+  for (const plan of planFor) plan(0);
   const readers = heldInput ? new Map<string, Reader>() : await inputReaders(first);
-  const stage = stages[0] as StagePlan;
-  const splitSize = stage.settings.splitSize ?? defaultSplitSize(files, stage.combines);
-  const splits = splitsOf(
-    files,
-    splitSize,
-    stage,
-    (file) => readers.get(file.input)?.splittable(file.path) ?? true,
-    (file) => readers.get(file.input)?.readsEmptyFiles ?? false,
-  );
-  return { files, side, splitSize, splits, stages, scanned: mainNames.filter((name) => readers.get(name)?.scan) };
+  return { ...layOutStage(planFor[0]!(textBytes(files)), files, readers), files, side, planFor };
 }
 
-export function splitsOf(
+export function planStage(
+  jobs: readonly Job[],
+  stage: number,
+  settings: RequestSettings | undefined,
+  inputBytes: number,
+): StagePlan {
+  const job = jobs[stage] as Job;
+  const combines = Boolean(job.combine ?? job.aggregate);
+  const fixed = (stage === jobs.length - 1 ? settings?.reducers : undefined) ?? job.reducers;
+  if (fixed === 0 && (combines || job.reduce)) {
+    throw new UsageError("With 0 reducers the job's reduce, combine or aggregate would never run. Set at least 1.");
+  }
+  const reducers = fixed ?? defaultReducers(inputBytes, combines);
+  const ranged = job.partition === "range" && reducers > 1;
+  const divisible = isDivisible(job, fixed !== undefined);
+  return { settings: resolveSettings(job.settings, settings), reducers, combines, ranged, divisible };
+}
+
+/** An input that has no reader is held in memory, and may be cut anywhere. */
+export function layOutStage(
+  plan: StagePlan,
   files: readonly InputFile[],
-  splitSize: number,
-  { settings, reducers }: StagePlan,
+  readers: ReadonlyMap<string, Reader>,
+): StageLayout {
+  const splittable = (file: InputFile): boolean => readers.get(file.input)?.splittable(file.path) ?? true;
+  const readsEmpty = (file: InputFile): boolean => readers.get(file.input)?.readsEmptyFiles ?? false;
+  const { splitSize, splits } = cutIntoSplits(files, plan, splittable, readsEmpty);
+  const enterable = (file: InputFile): boolean => readers.get(file.input)?.unit === "byte" && splittable(file);
+  const stride = sampleStride(textBytes(files), plan.reducers);
+  const samples = plan.ranged ? planSamples(splits, plan.reducers, stride, enterable) : undefined;
+  return { plan, splitSize, splits, samples, scanned: [...readers.keys()].filter((name) => readers.get(name)?.scan) };
+}
+
+function cutIntoSplits(
+  files: readonly InputFile[],
+  { settings, reducers, combines }: StagePlan,
   splittable: (file: InputFile) => boolean,
-  readsEmpty?: (file: InputFile) => boolean,
-): Split[] {
-  const most = Math.min(LIMITS.splits, Math.floor(LIMITS.segments / Math.max(1, reducers)));
-  const splits: Split[] = [];
-  for (const split of planSplits(files, splitSize, settings.maxConcurrency, splittable, readsEmpty)) {
-    if (splits.push(split) <= most) continue;
+  readsEmpty: (file: InputFile) => boolean,
+): Pick<StageLayout, "splitSize" | "splits"> {
+  const most = settings.splitSize === undefined ? mostMaps(textBytes(files), reducers) : splitLimit(reducers);
+  const parallelism = Math.min(settings.maxConcurrency, most);
+  // Files seldom divide evenly, so the default size grows until the splits are few enough.
+  for (let splitSize = settings.splitSize ?? defaultSplitSize(files, combines, most), growth = 1; ; growth *= 1.05) {
+    const size = Math.ceil(splitSize * growth);
+    const splits = takeUpTo(most, planSplits(files, size, parallelism / growth, splittable, readsEmpty));
+    if (splits) return { splitSize: size, splits };
+    if (settings.splitSize === undefined) continue;
     throw new UsageError(
       `A split size of ${bytes.format(splitSize)} makes more than ${most} splits, the limit with ${reducers} reducers. ` +
         "Raise splitSize, or leave it unset.",
     );
   }
+}
+
+function takeUpTo(most: number, all: Iterable<Split>): Split[] | undefined {
+  const splits: Split[] = [];
+  for (const split of all) if (splits.push(split) > most) return undefined;
   return splits;
 }
 
@@ -98,12 +131,6 @@ export function needsScan([piece]: Split, scanned: readonly string[]): boolean {
 /** About how many bytes the files hold once they are unpacked. */
 export function textBytes(files: readonly Pick<InputFile, "path" | "size">[]): number {
   return files.reduce((total, { path, size }) => total + size * (codecByName(path) ? GZIP_RATIO : 1), 0);
-}
-
-/** Past 1,000 reducers, more are added only to keep a partition well inside a Lambda's disk. */
-function defaultReducers(inputBytes: number): number {
-  const wanted = Math.max(1, Math.min(1000, Math.round(inputBytes / (64 * MB))), Math.ceil(inputBytes / (4 * GB)));
-  return Math.min(wanted, LIMITS.reducers);
 }
 
 function refuseOversize(files: readonly InputFile[], side: readonly InputFile[]): void {
@@ -123,4 +150,8 @@ export function sideInputsTooLarge(): UsageError {
     `The side inputs are over the limit of ${bytes.format(LIMITS.sideInputBytes)}, as every task holds them in memory. ` +
       "Make the large one a named input, and join in reduce.",
   );
+}
+
+export function unpackedBytes(split: Split): number {
+  return textBytes(split.map(({ path, start, end }) => ({ path, size: end - start })));
 }

@@ -1,7 +1,6 @@
 import { KB, MB } from "../base/units.ts";
 import type { InputFile, Split, SplitPiece } from "../ledger/split.ts";
 
-const TARGET_MAPS = 1000;
 /** Pairs as large as their lines still fit the default sort buffer. */
 const USUAL_SPLIT_BYTES = 66 * MB;
 /** Opening a file costs about as much as reading this many bytes. */
@@ -12,12 +11,12 @@ export function totalSize(files: readonly InputFile[]): number {
 }
 
 /**
- * Makes a multiple of four splits, so that two or four cores finish together, and not many more than 1,000. Four seldom
+ * Makes a multiple of four splits, so that two or four cores finish together, and at most `most`. Four seldom
  * end evenly, so there are at least eight, unless the stage combines: a combiner gains from large splits.
  */
-export function defaultSplitSize(files: readonly InputFile[], combines: boolean): number {
+export function defaultSplitSize(files: readonly InputFile[], combines: boolean, most: number): number {
   const weight = totalWeight(files);
-  const count = Math.min(TARGET_MAPS, Math.max(combines ? 4 : 8, 4 * Math.ceil(weight / (4 * USUAL_SPLIT_BYTES))));
+  const count = Math.min(most, Math.max(combines ? 4 : 8, 4 * Math.ceil(weight / (4 * USUAL_SPLIT_BYTES))));
   // The number of pieces that a file is cut into is rounded up.
   return Math.ceil(Math.max(4 * MB, weight / (count - 0.5)));
 }

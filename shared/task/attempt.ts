@@ -1,9 +1,11 @@
 import type { Job } from "../api/job.ts";
+import type { Host } from "../host/host.ts";
 import type { Counters, Oddities } from "../ledger/counters.ts";
-import type { Plan, StagePlan } from "../ledger/plan.ts";
+import type { Plan } from "../ledger/plan.ts";
 import type { RunLedger } from "../ledger/run-ledger.ts";
 import type { Stager } from "../ledger/staging-notes.ts";
 import type { TaskId } from "../ledger/task-id.ts";
+import type { TaskSpec } from "../ledger/task-spec.ts";
 import type { Shuffle } from "../shuffle/shuffle.ts";
 import type { Deadline } from "./deadline.ts";
 import type { PairToRecord } from "./sinks/pair-records.ts";
@@ -16,24 +18,26 @@ export interface Attempt {
   readonly dataName: string;
   readonly ledger: RunLedger;
   readonly plan: Plan;
+  readonly stagePlan: TaskSpec["stage"];
   readonly job: Job;
   readonly tempDir: string;
   readonly counters: Counters;
   readonly oddities: Oddities;
   readonly deadline: Deadline | undefined;
+  readonly limits: Pick<Host, "deadline" | "diskBytes">;
   /** Stages a file in the run's output. */
   readonly stage: Stager;
   /** Has something undone if the attempt fails, or if another attempt is the one that counts. */
   undoWith<Piece extends { abort(): Promise<void> }>(piece: Piece): Piece;
 }
 
-export function shuffleOf({ id, plan, job, tempDir, counters }: Attempt): Shuffle {
-  const { settings, reducers } = plan.stages[id.stage] as StagePlan;
+export function shuffleOf({ stagePlan, job, tempDir, counters }: Attempt): Shuffle {
+  const { settings, reducers } = stagePlan;
   return { job, settings, reducers, tempDir, counters };
 }
 
 export function isLastStage({ id, plan }: Attempt): boolean {
-  return id.stage === plan.stages.length - 1;
+  return id.stage === plan.stageCount - 1;
 }
 
 export function pairToRecordOf(attempt: Attempt): PairToRecord {

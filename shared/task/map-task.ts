@@ -22,13 +22,14 @@ export async function runMap(attempt: Attempt, runner: JobRunner, pieces: Pieces
   return { phase: "map", rest, ...(await sink.finish()) };
 }
 
-async function openShuffle(attempt: Attempt, runner: JobRunner, { ranged, groupSize }: MapSpec): Promise<ShuffleSink> {
+async function openShuffle(attempt: Attempt, runner: JobRunner, { groupSize }: MapSpec): Promise<ShuffleSink> {
   const { ledger, id, dataName } = attempt;
-  const keys = ranged ? (await ledger.boundaries(id.stage).need()).keys : [];
+  const keys = attempt.stagePlan.ranged ? (await ledger.boundaries(id.stage).need()).keys : [];
   const shuffle = { ...shuffleOf(attempt), boundaries: keys.map((key) => Buffer.from(key, "base64")) };
-  const create = (first: number, expectedBytes: number): Writer<void> => {
-    const folder = `${ledger.data(id.stage)}/${partitionFolder(first, groupSize, shuffle.reducers)}`;
-    return ledger.store.create(`${folder}/${dataName}`, expectedBytes);
-  };
+  const create = (first: number, expectedBytes: number): Writer<void> =>
+    ledger.store.create(
+      ledger.shuffleObject(id.stage, partitionFolder(first, groupSize, shuffle.reducers), dataName),
+      expectedBytes,
+    );
   return new ShuffleSink(shuffle, { groupSize, create }, runner.blame);
 }

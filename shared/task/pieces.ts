@@ -22,6 +22,9 @@ export interface Pieces {
   sink(attempt: Attempt): Promise<RecordSink>;
 }
 
+/** A later stage never cuts these files, so they must not be larger than its splits could usefully be. */
+const MOST_STAGE_FILE_BYTES = 64 * MB;
+
 /** Reads files, and writes parts in the last stage and files for the next stage in any other. */
 export const STORED_PIECES: Pieces = {
   async source({ ledger, job, counters }, split, from) {
@@ -34,7 +37,12 @@ export const STORED_PIECES: Pieces = {
     const { id, ledger, plan, job, tempDir, counters, oddities } = attempt;
     if (!isLastStage(attempt)) {
       const prefix = ledger.stageFiles(id.stage, attempt.dataName);
-      return new StageFileWriter(ledger.store, prefix, Math.max(MB, plan.splitSize), tempDir);
+      return new StageFileWriter(
+        ledger.store,
+        prefix,
+        Math.min(MOST_STAGE_FILE_BYTES, Math.max(MB, attempt.stagePlan.splitSize)),
+        tempDir,
+      );
     }
     const count = (event: WriteEvent): void => {
       if (event === "escapedFormulas") counters[event]++;

@@ -19,14 +19,14 @@ import type { TaskRef } from "../ledger/wave.ts";
 import { stagesOf } from "../planner/stages.ts";
 import { isDiskFull } from "../store/file/errors.ts";
 import type { Attempt } from "./attempt.ts";
-import { deadlineAt } from "./deadline.ts";
+import { deadlineOf } from "./deadline.ts";
 import { BadRecords } from "./job/bad-records.ts";
 import { JobRunner } from "./job/job-runner.ts";
 import { runMap } from "./map-task.ts";
 import type { Pieces } from "./pieces.ts";
 import { STORED_PIECES } from "./pieces.ts";
-import { runReduce } from "./reduce-task.ts";
-import { runSample } from "./sample-task.ts";
+import { LostShuffleObject, runReduce } from "./reduce-task.ts";
+import { forgiving, runSample } from "./sample-task.ts";
 import { runScan } from "./scan-task.ts";
 
 /**
@@ -35,7 +35,6 @@ import { runScan } from "./scan-task.ts";
  */
 export async function runTask(host: Host, ref: TaskRef, pieces: Pieces = STORED_PIECES): Promise<void> {
   const ledger = ledgerOfTask(host.store, ref);
-  if (await ledger.commit(ref.task).get()) return;
   try {
     const tempDir = mkdtempSync(join(host.tempDir, "task-"));
     await attemptTask({ ...host, tempDir }, ledger, ref, pieces).finally(() => rmSync(tempDir, { recursive: true }));
@@ -43,6 +42,9 @@ export async function runTask(host: Host, ref: TaskRef, pieces: Pieces = STORED_
     // A late attempt finds its input removed. That is no failure.
     if (await ledger.commit(ref.task).get()) return;
     const error = isDiskFull(thrown) ? diskFull(host, thrown) : thrown;
+    if (error instanceof LostShuffleObject) {
+      return recordTaskFailure(host.store, ref, { ...failureOf(error), lostObject: error.place.file });
+    }
     if (error instanceof RunError) await recordTaskFailure(host.store, ref, failureOf(error));
     throw error;
   }
@@ -52,15 +54,19 @@ async function attemptTask(host: Host, ledger: RunLedger, ref: TaskRef, pieces: 
   const meter = startMeter(host);
   const startedAt = Date.now();
   const attemptId = newAttemptId();
-  const [plan, spec] = await Promise.all([
+  const [committed, plan, spec] = await Promise.all([
+    ledger.commit(ref.task).get(),
     ledger.plan.need(),
     readLine<TaskSpec>(host.store, ref.spec),
     ledger.markAttempt(ref.task, attemptId),
   ]);
+  if (committed) return;
   // The stack was upgraded while an earlier version's wave was going. The coordinator will plan the run again.
   if (plan.workVersion !== WORK_VERSION) return;
   const { id } = spec;
   const loaded = await plannedJob(host, plan);
+  const job = stagesOf(loaded.job)[id.stage] as Job;
+  const counters = newCounters();
   const toUndo: { abort(): Promise<void> }[] = [];
   const undo = (): Promise<unknown> => Promise.all(toUndo.map((piece) => piece.abort()));
   const attempt: Attempt = {
@@ -68,11 +74,13 @@ async function attemptTask(host: Host, ledger: RunLedger, ref: TaskRef, pieces: 
     dataName: dataName(id, attemptId),
     ledger,
     plan,
-    job: stagesOf(loaded.job)[id.stage] as Job,
+    stagePlan: spec.stage,
+    job: spec.phase === "sample" && spec.scale ? forgiving(job) : job,
     tempDir: host.tempDir,
-    counters: newCounters(),
+    counters,
     oddities: noOddities(),
-    deadline: deadlineAt(host.deadline),
+    deadline: deadlineOf(host, spec.phase === "reduce" ? "reduce" : "map", counters),
+    limits: host,
     stage: stagerFor(host.store, ledger, id.stage, dataName(id, attemptId)),
     undoWith(piece) {
       toUndo.push(piece);
@@ -85,7 +93,7 @@ async function attemptTask(host: Host, ledger: RunLedger, ref: TaskRef, pieces: 
     throw error;
   });
   // From here on a failure undoes nothing: the commit may have been written though its reply was lost.
-  const { counters, oddities } = attempt;
+  const { oddities } = attempt;
   const report = { id, attempt: attemptId, startedAt, endedAt: Date.now(), counters, oddities, usage: meter() };
   const winner = await ledger.commit(ref.task).claim({ ...work, ...report });
   if (winner.attempt !== attemptId) await undo();

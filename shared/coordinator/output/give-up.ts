@@ -8,6 +8,6 @@ export async function giveUp(ledger: RunLedger, failure?: Failure): Promise<void
   const plan = await ledger.plan.get();
   // A request that was refused has no plan, and leaves the output alone.
   if (!plan) return;
-  await discardStaged(ledger, plan.stages.length);
+  await discardStaged(ledger, plan.stageCount);
   if (failure) await failRun(ledger.store, ledger.run, failure);
 }

@@ -13,6 +13,7 @@ import { runId } from "../../ledger/run-id.ts";
 import { RunLedger } from "../../ledger/run-ledger.ts";
 import type { Summary } from "../../ledger/summary.ts";
 import type { ReduceSpec } from "../../ledger/task-spec.ts";
+import { segmentsOf } from "../../ledger/task-spec.ts";
 import type { TaskRef, Wave } from "../../ledger/wave.ts";
 import { AnyStore } from "../../store/any-store.ts";
 import { FileStore } from "../../store/file/file-store.ts";
@@ -115,11 +116,12 @@ class Driver {
   /** A local run is never resumed, so a committed reducer's input can make room for the next one's output. */
   private async freeSegments(ref: TaskRef): Promise<void> {
     const { store } = this.ledger;
-    const { folder, segments } = await readLine<ReduceSpec>(store, ref.spec);
-    for (const [name, start, end] of segments) {
-      const path = `${folder}/${name}`;
+    const spec = await readLine<ReduceSpec>(store, ref.spec);
+    // Other tasks need a divided partition, and one that has not committed will be reduced again.
+    if (spec.from || spec.to || !(await this.ledger.commit(ref.task).get())) return;
+    for (const { path, start, indexEnd } of segmentsOf(spec)) {
       // A larger file holds other partitions too.
-      if ((await store.stat(path))?.size === end - start) await store.remove([path]);
+      if ((await store.stat(path))?.size === indexEnd - start) await store.remove([path]);
     }
   }
 

@@ -1,28 +1,15 @@
-import { MB } from "../../base/units.ts";
-import type { StagePlan } from "../../ledger/plan.ts";
+import { MB_PER_VCPU } from "../../base/lambda-memory.ts";
 import type { Phase } from "../../ledger/task-id.ts";
-import { totalUsage, type Usage } from "../../ledger/usage.ts";
-import { uploadRequests } from "../../store/s3/part-sizes.ts";
-import { needsScan, type RunLayout, textBytes } from "../layout.ts";
-import { shuffleGroupSize } from "../shuffle-objects.ts";
-import { defaultSplitSize } from "../splits.ts";
-import { type Cost, costOf } from "./prices.ts";
-
-/** What a plan cannot know. `docs/scale.md` says where each comes from. */
-export const ASSUMPTIONS = {
-  memoryMb: 2048,
-  /** What one task works through in a second, waiting for the network aside. */
-  cpuBytesPerSecond: 30 * MB,
-  networkBytesPerSecond: 78e6,
-  requestSeconds: 0.03,
-  /** From a task's dispatch to its first request. */
-  startSeconds: 1,
-  dispatchesPerSecond: 100,
-  /** A stage's output over its input, with a combiner. Without one they are taken as equal. */
-  combinedShare: 0.05,
-};
-
-export type Assumptions = typeof ASSUMPTIONS;
+import type { Usage } from "../../ledger/usage.ts";
+import { totalUsage } from "../../ledger/usage.ts";
+import type { RunLayout, StageLayout } from "../layout.ts";
+import { layOutStage } from "../layout.ts";
+import type { Assumptions, Measurement } from "./assumptions.ts";
+import { ASSUMPTIONS } from "./assumptions.ts";
+import type { Cost } from "./prices.ts";
+import { costOf } from "./prices.ts";
+import type { Load, PhaseLoad } from "./task-loads.ts";
+import { loadsOf } from "./task-loads.ts";
 
 export interface WaveEstimate {
   readonly stage: number;
@@ -32,7 +19,7 @@ export interface WaveEstimate {
   readonly usage: Usage;
 }
 
-/** A run on AWS with no retries, from a model. Nothing in it is measured. */
+/** A run on AWS with no retries, from a model. */
 export interface Estimate {
   readonly waves: readonly WaveEstimate[];
   readonly seconds: number;
@@ -40,135 +27,98 @@ export interface Estimate {
   readonly cost: Cost;
 }
 
-/** What one task does beside keeping its records. */
-interface Load {
-  readonly cpuBytes: number;
-  readonly networkBytes: number;
-  readonly reads: number;
-  readonly writes: number;
-}
-
-interface PhaseLoad {
-  readonly phase: Phase;
-  readonly tasks: readonly Load[];
-}
-
-/** The input of one map. */
-interface Share {
-  readonly stored: number;
-  readonly bytes: number;
-  readonly pieces: number;
+export interface EstimateOptions extends Partial<Assumptions> {
+  /** In place of each stage's `maxConcurrency`. It changes how long a run takes, but not how its input is split. */
+  readonly tasksAtOnce?: number;
+  readonly measured?: readonly Measurement[];
 }
 
 /** A task reads its commit twice, the plan and its spec, and writes its attempt's mark and its commit. */
 const TASK_RECORDS = { reads: 4, writes: 2 };
+/** How many requests a task waits for one after another, beside its transfers. */
+const REQUESTS_IN_TURN = 5;
 /** The Map's iteration and the child's one state, as a run's summary counts them. */
 const TASK_TRANSITIONS = 2;
 /** A turn of the coordinator beside reading the commits, with the Map state's own requests. */
-const TURN = { reads: 9, writes: 8, transitions: 3, seconds: 2 };
+const TURN = { reads: 10, writes: 9, transitions: 3, requestsInTurn: 12 };
 const READS_AT_ONCE = 16;
 const KEYS_PER_PAGE = 1000;
 
-export function estimate(layout: RunLayout, given: Partial<Assumptions> = {}): Estimate {
-  const assumed = { ...ASSUMPTIONS, ...given };
-  const waves: WaveEstimate[] = [];
-  let shares: Share[] = layout.splits.map((split) => {
-    const pieces = split.map(({ path, start, end }) => ({ path, size: end - start }));
-    return { stored: sum(pieces, (piece) => piece.size), bytes: textBytes(pieces), pieces: pieces.length };
-  });
-  const scans = shares.filter((_, at) => needsScan(layout.splits[at]!, layout.scanned));
-
-  for (const [stage, plan] of layout.stages.entries()) {
-    const outputShare = plan.combines && plan.settings.combine ? assumed.combinedShare : 1;
-    const phases: PhaseLoad[] = [
-      { phase: "scan", tasks: stage === 0 ? scans.map((share) => ({ ...reading(share), cpuBytes: 0 })) : [] },
-      { phase: "sample", tasks: plan.ranged ? shares.map((share) => ({ ...reading(share), writes: 1 })) : [] },
-      ...shufflePhases(shares, plan, outputShare, assumed),
-    ];
-    for (const load of phases) if (load.tasks.length > 0) waves.push(waveOf(stage, plan, load, assumed));
-    shares = handedOn(outputShare * sum(shares, (share) => share.bytes), layout.stages[stage + 1]);
+/** The layout of each stage. Those after the first are for an input of the size that the model expects. */
+export function expectedStages(run: RunLayout, assumed: Assumptions = ASSUMPTIONS): StageLayout[] {
+  const stages: StageLayout[] = [run];
+  for (const planFor of run.planFor.slice(1)) {
+    const size = Math.round(loadsOf(stages.at(-1)!, assumed).outputBytes);
+    stages.push(layOutStage(planFor(size), [{ path: "", input: "", size }], new Map()));
   }
+  return stages;
+}
 
-  const coordinator = coordinatorOf(layout, waves, assumed);
+export function estimate(run: RunLayout, options: EstimateOptions = {}): Estimate {
+  const assumed = { ...ASSUMPTIONS, ...options };
+  const waves = expectedStages(run, assumed).flatMap((layout, stage) =>
+    loadsOf(layout, assumed).phases.map((load) => {
+      const measured = options.measured?.find((each) => each.stage === stage && each.phase === load.phase);
+      const times = taskSeconds(load.tasks, assumed, measured);
+      return waveOf(stage, load, times, options.tasksAtOnce ?? layout.plan.settings.maxConcurrency, assumed);
+    }),
+  );
+  const coordinator = coordinatorOf(run, waves, assumed);
   const usage = totalUsage([coordinator.usage, ...waves.map((wave) => wave.usage)]);
   return { waves, seconds: coordinator.seconds + sum(waves, (wave) => wave.seconds), usage, cost: costOf(usage) };
 }
 
-function reading({ stored, bytes, pieces }: Share): Load {
-  return { cpuBytes: bytes, networkBytes: stored, reads: pieces, writes: 0 };
-}
-
-function shufflePhases(
-  shares: Share[],
-  { reducers, ranged }: StagePlan,
-  outputShare: number,
-  assumed: Assumptions,
-): PhaseLoad[] {
-  // A task gives a quarter of its memory to an upload.
-  const memoryBytes = (assumed.memoryMb * MB) / 4;
-  const partWrites = (bytes: number): number =>
-    1 + uploadRequests(bytes, { expectedBytes: undefined, memoryBytes }, true);
-  const objects = Math.ceil(reducers / shuffleGroupSize(shares.length, reducers));
-  const objectWrites = (bytes: number): number => uploadRequests(bytes, { expectedBytes: bytes, memoryBytes }, false);
-  const maps = shares.map((share): Load => {
-    const written = share.bytes * outputShare;
-    const writes = reducers === 0 ? partWrites(written) : objects * objectWrites(written / objects);
-    // With range partitioning, a map reads the boundaries and the coordinator has read its split's sample.
-    const reads = share.pieces + (ranged ? 2 : 0);
-    return { cpuBytes: share.bytes, networkBytes: share.stored + written, reads, writes };
+/** The job's measured time takes the place of the modelled CPU time, where it is longer. */
+function taskSeconds(tasks: readonly Load[], assumed: Assumptions, measured: Measurement | undefined): number[] {
+  const vcpus = Math.min(1, assumed.memoryMb / MB_PER_VCPU);
+  const allCpu = sum(tasks, (task) => task.cpuSeconds);
+  return tasks.map((task) => {
+    const share = allCpu > 0 ? task.cpuSeconds / allCpu : 1 / tasks.length;
+    const work = Math.max(task.cpuSeconds / vcpus, (measured?.seconds ?? 0) * share);
+    const transfer = task.networkBytes / assumed.networkBytesPerSecond;
+    const waiting = assumed.startSeconds + assumed.requestSeconds * (REQUESTS_IN_TURN + task.reads / READS_AT_ONCE);
+    const overlapped = Math.max(work, transfer) + assumed.unoverlappedShare * Math.min(work, transfer);
+    return waiting + (measured?.secondsPerTask ?? 0) + overlapped;
   });
-  if (reducers === 0) return [{ phase: "map", tasks: maps }];
-  const bytes = (outputShare * sum(shares, (share) => share.bytes)) / reducers;
-  const reduce: Load = { cpuBytes: bytes, networkBytes: 2 * bytes, reads: shares.length, writes: partWrites(bytes) };
-  return [
-    { phase: "map", tasks: maps },
-    { phase: "reduce", tasks: Array(reducers).fill(reduce) },
-  ];
 }
 
-function handedOn(size: number, next: StagePlan | undefined): Share[] {
-  if (!next) return [];
-  const splitSize = next.settings.splitSize ?? defaultSplitSize([{ path: "", input: "", size }], next.combines);
-  const count = Math.ceil(size / splitSize);
-  return Array(count).fill({ stored: size / count, bytes: size / count, pieces: 1 });
-}
-
-/** CPU and network time are added, though they overlap in part, so the time errs on the slow side. */
-function waveOf(stage: number, plan: StagePlan, { phase, tasks }: PhaseLoad, assumed: Assumptions): WaveEstimate {
-  const times = tasks.map(
-    (task) =>
-      assumed.startSeconds +
-      task.cpuBytes / assumed.cpuBytesPerSecond +
-      task.networkBytes / assumed.networkBytesPerSecond +
-      assumed.requestSeconds * (TASK_RECORDS.reads + TASK_RECORDS.writes + task.reads / READS_AT_ONCE),
-  );
+function waveOf(
+  stage: number,
+  { phase, tasks }: PhaseLoad,
+  times: number[],
+  atOnce: number,
+  assumed: Assumptions,
+): WaveEstimate {
+  const reads = sum(tasks, (task) => task.reads + TASK_RECORDS.reads);
+  const writes = sum(tasks, (task) => task.writes + TASK_RECORDS.writes);
   // Each task takes the place that is free first.
-  const freeAt: number[] = Array(Math.min(tasks.length, plan.settings.maxConcurrency)).fill(0);
+  const freeAt: number[] = Array(Math.min(tasks.length, atOnce)).fill(0);
   for (const [index, time] of times.entries()) {
     const soonest = Math.min(...freeAt);
     freeAt[freeAt.indexOf(soonest)] = Math.max(soonest, index / assumed.dispatchesPerSecond) + time;
   }
-  const usage = {
-    gbSeconds: (sum(times, Number) * assumed.memoryMb) / 1024,
-    invocations: tasks.length,
-    reads: sum(tasks, (task) => task.reads + TASK_RECORDS.reads),
-    writes: sum(tasks, (task) => task.writes + TASK_RECORDS.writes),
-    transitions: tasks.length * TASK_TRANSITIONS,
-  };
-  return { stage, phase, tasks: tasks.length, seconds: Math.max(...freeAt), usage };
+  const unthrottled = Math.max(...freeAt);
+  // Tasks read in the first half of their time and write in the second. While S3 holds them up, they are billed.
+  const half = unthrottled / 2;
+  const heldUp =
+    Math.max(0, reads / assumed.readsPerSecond - half) + Math.max(0, writes / assumed.writesPerSecond - half);
+  const gbSeconds = ((sum(times, Number) + heldUp * freeAt.length) * assumed.memoryMb) / 1024;
+  const usage = { gbSeconds, invocations: tasks.length, reads, writes, transitions: tasks.length * TASK_TRANSITIONS };
+  return { stage, phase, tasks: tasks.length, seconds: unthrottled + heldUp, usage };
 }
 
-/** It lists the input a page at a time, and reads all commits so far after each wave. */
-function coordinatorOf(
-  layout: RunLayout,
-  waves: WaveEstimate[],
-  assumed: Assumptions,
-): { seconds: number; usage: Usage } {
+/** It lists the input a page at a time, and reads the commits of a stage after each of that stage's waves. */
+function coordinatorOf(run: RunLayout, waves: WaveEstimate[], assumed: Assumptions): { seconds: number; usage: Usage } {
   const turns = waves.length + 1;
-  const pages = Math.ceil(layout.files.length / KEYS_PER_PAGE);
-  const commits = sum(waves, (wave) => wave.tasks * (waves.length - waves.indexOf(wave)));
+  const pages = Math.ceil(run.files.length / KEYS_PER_PAGE);
+  const commits = sum(
+    waves,
+    (wave) => wave.tasks * waves.slice(waves.indexOf(wave)).filter(({ stage }) => stage === wave.stage).length,
+  );
   // A full page takes S3 several times as long as a small object.
-  const seconds = turns * TURN.seconds + assumed.requestSeconds * (5 * pages + commits / READS_AT_ONCE);
+  const requestsInTurn =
+    turns * TURN.requestsInTurn + 5 * pages + (commits + (waves.at(-1)?.tasks ?? 0)) / READS_AT_ONCE;
+  const seconds = turns * assumed.startSeconds + assumed.requestSeconds * requestsInTurn;
   const usage: Usage = {
     gbSeconds: (seconds * assumed.memoryMb) / 1024,
     invocations: turns,

@@ -2,6 +2,7 @@ import { closeSync, openSync, readSync } from "node:fs";
 import { crc32, gunzipSync, gzipSync } from "node:zlib";
 import type { Settings } from "../../api/settings.ts";
 import { KB } from "../../base/units.ts";
+import { ifPresent } from "../../store/file/errors.ts";
 import { Span } from "./bytes.ts";
 import type { Blocks } from "./records.ts";
 
@@ -25,15 +26,24 @@ export interface SegmentRange {
 export class CorruptSegment extends Error {
   override name = "CorruptSegment";
 
+  readonly path: string;
+
   constructor(path: string, problem: string) {
     super(`The shuffle data in ${path} is damaged: ${problem}.`);
+    this.path = path;
   }
 }
 
-/** The bytes of a segment. A chunk is valid until the next is asked for. */
-export function* writeSegment(blocks: Blocks, codec: Settings["compressShuffle"]): Iterable<Buffer> {
+/** The bytes of a segment. A chunk is valid until the next is asked for. `onBlock` learns where each block begins. */
+export function* writeSegment(
+  blocks: Blocks,
+  codec: Settings["compressShuffle"],
+  onBlock?: (block: Buffer, offset: number) => void,
+): Iterable<Buffer> {
   const out = Span.allocate(KB);
+  let offset = 0;
   for (const block of blocks) {
+    onBlock?.(block, offset);
     const payload = codec === "gzip" ? gzipSync(block, { level: 1 }) : block;
     out.reserve(HEADER_BYTES + payload.length);
     const header = out.bytes.subarray(out.at, out.at + HEADER_BYTES);
@@ -42,6 +52,7 @@ export function* writeSegment(blocks: Blocks, codec: Settings["compressShuffle"]
     header.writeUInt32LE(payload.length, LENGTH_AT);
     header.writeUInt32LE(checksum(header, payload), CHECKSUM_AT);
     out.at += HEADER_BYTES + payload.copy(out.bytes, out.at + HEADER_BYTES);
+    offset += HEADER_BYTES + payload.length;
     if (out.at >= CHUNK_BYTES) yield out.take();
   }
   if (out.at > 0) yield out.take();
@@ -56,6 +67,8 @@ export interface SegmentBytes {
   /** For messages. */
   readonly path: string;
   readonly size: number;
+  /** They are in memory, and their checksums have been compared. */
+  readonly isVerified?: boolean;
   /** Valid until the next call. Short only if the bytes are missing. */
   read(at: number, size: number): Buffer;
   /** Lets go of what reading holds. Reading may begin again. */
@@ -74,7 +87,8 @@ export function bytesInFile({ path, start, end }: SegmentRange): SegmentBytes {
     size: end - start,
     read(at, size) {
       if (buffer === undefined || buffer.length < size) buffer = Buffer.allocUnsafe(size + (size >> 4));
-      const file = openSync(path, "r");
+      const file = ifPresent(path, () => openSync(path, "r"));
+      if (file === undefined) throw new CorruptSegment(path, "it is missing");
       try {
         return buffer.subarray(0, readSync(file, buffer, 0, size, start + at));
       } finally {
@@ -108,7 +122,7 @@ function* checkedBlocks(bytes: SegmentBytes): Iterable<{ codec: string | undefin
         throw new CorruptSegment(bytes.path, `a block has format version ${header[0]}, not ${VERSION}`);
       }
       const payload = read(at + HEADER_BYTES, header.readUInt32LE(LENGTH_AT));
-      if (checksum(header, payload) !== header.readUInt32LE(CHECKSUM_AT)) {
+      if (!bytes.isVerified && checksum(header, payload) !== header.readUInt32LE(CHECKSUM_AT)) {
         throw new CorruptSegment(bytes.path, "a block does not match its checksum");
       }
       at += HEADER_BYTES + payload.length;

@@ -4,7 +4,9 @@ import { type BigintPlaces, readBigintPlaces, withBigints } from "../codec/bigin
 import { Span, sameBytes } from "../codec/bytes.ts";
 import { describeKey, readKey, WHOLE_KEY } from "../codec/key-reader.ts";
 import { type Blocks, Cursor } from "../codec/records.ts";
+import type { KeyRange } from "../codec/segment-index.ts";
 import { readValue } from "../codec/value-reader.ts";
+import { clipped } from "./clip.ts";
 import { mergedBlocks } from "./merge.ts";
 
 /** Merges sorted sources and steps through their groups, holding one record at a time. */
@@ -25,8 +27,9 @@ export class Groups {
   private inGroup = false;
   private more = true;
 
-  constructor(sources: readonly Blocks[], groupBy: number = WHOLE_KEY) {
-    this.cursor = new Cursor(mergedBlocks(sources));
+  constructor(sources: readonly Blocks[], groupBy: number = WHOLE_KEY, range?: KeyRange) {
+    const merged = mergedBlocks(sources);
+    this.cursor = new Cursor(range?.from || range?.to ? clipped(merged, range) : merged);
     this.elements = groupBy;
   }
 
@@ -70,6 +73,12 @@ export class Groups {
     }
     this.records++;
     return true;
+  }
+
+  /** Leaves the current group unread, and gives its encoded key. */
+  leave(): Buffer {
+    this.inGroup = false;
+    return Buffer.from(this.encodedKey.bytes.subarray(0, this.keyBytes));
   }
 
   skipRest(): void {

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { closeSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { Span } from "../codec/bytes.ts";
 import { type Blocks, recordEnd } from "../codec/records.ts";
 import { bytesInFile, readSegment, writeSegment } from "../codec/segment.ts";
@@ -20,6 +21,27 @@ export function tempFile({ tempDir }: Shuffle): string {
 
 /** Writes a segment for each partition to one file on local disk. */
 export function spillRun(shuffle: Shuffle, partitions: number, blocksOf: (partition: number) => Blocks): SortedRun {
+  return finishSteps(spillInSteps(shuffle, partitions, blocksOf));
+}
+
+export function finishSteps<Result>(steps: Generator<void, Result>): Result {
+  for (let step = steps.next(); ; step = steps.next()) if (step.done) return step.value;
+}
+
+/** Lets downloads move on between the steps. */
+export async function finishStepsInTurns<Result>(steps: Generator<void, Result>): Promise<Result> {
+  for (let step = steps.next(); ; step = steps.next()) {
+    if (step.done) return step.value;
+    await nextTurn();
+  }
+}
+
+/** Like `spillRun`, with a pause after each write. */
+export function* spillInSteps(
+  shuffle: Shuffle,
+  partitions: number,
+  blocksOf: (partition: number) => Blocks,
+): Generator<void, SortedRun> {
   const path = tempFile(shuffle);
   const starts = new Float64Array(partitions + 1);
   const file = openSync(path, "wx");
@@ -29,6 +51,7 @@ export function spillRun(shuffle: Shuffle, partitions: number, blocksOf: (partit
       for (const chunk of writeSegment(counted(blocksOf(partition), shuffle), shuffle.settings.compressShuffle)) {
         writeFileSync(file, chunk);
         bytes += chunk.length;
+        yield;
       }
       starts[partition + 1] = bytes;
     }

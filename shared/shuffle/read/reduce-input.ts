@@ -3,6 +3,7 @@ import { addsOf } from "../../api/aggregators/totals.ts";
 import type { Store } from "../../store/store.ts";
 import { describeKey } from "../codec/key-reader.ts";
 import type { SegmentRange } from "../codec/segment.ts";
+import type { KeyRange } from "../codec/segment-index.ts";
 import { addValues, aggregatorOf, mergeStates } from "../merge/combine.ts";
 import { Groups } from "../merge/groups.ts";
 import { mergedBlocks } from "../merge/merge.ts";
@@ -16,13 +17,25 @@ export interface HotKey {
   readonly records: number;
 }
 
+export interface WindowOptions {
+  /** The segments may hold more than these keys. */
+  readonly range?: KeyRange;
+  /** See `fetchSegments`. */
+  readonly startAt?: number;
+  /** Asked before each group. Once it says yes, the stream ends. */
+  readonly shouldStop?: () => boolean;
+}
+
 const HOT_KEYS = 5;
 
-/** One partition as a stream: of groups, with `next`, for a job that has `reduce`; else of pairs, with `nextPair`. */
+/** One window of a partition as a stream: of groups, with `next`, for a job that has `reduce`; else of pairs, with `nextPair`. */
 export class ReduceInput {
   key: unknown = undefined;
   values: Iterable<unknown> = [];
   value: unknown = undefined;
+  /** The encoded key of the group before which it has stopped. */
+  rest: Buffer | undefined = undefined;
+  private shouldStop: WindowOptions["shouldStop"] = undefined;
   private readonly shuffle: Shuffle;
   private readonly aggregator: AnyAggregator | undefined;
   private runs: SortedRun[] = [];
@@ -37,16 +50,19 @@ export class ReduceInput {
     this.aggregator = aggregatorOf(shuffle.job);
   }
 
-  /** Takes the segments in the order of their maps, which is the order that equal keys keep. */
-  async fetch(store: Store, segments: readonly SegmentRange[]): Promise<void> {
+  /** Takes the segments in the order of their maps, which is the order that equal keys keep. Call it for each window. */
+  async fetch(store: Store, segments: readonly SegmentRange[], options: WindowOptions = {}): Promise<void> {
+    this.close();
+    this.shouldStop = options.shouldStop;
     const { shuffle } = this;
     const { job } = shuffle;
-    this.runs = mergeDown(shuffle, await fetchSegments(shuffle, store, segments), 1, mergedBlocks);
+    this.runs = mergeDown(shuffle, await fetchSegments(shuffle, store, segments, options.startAt), 1, mergedBlocks);
     // A combiner works on whole keys, whatever the groups are.
     const groupBy = job.reduce || !job.combine ? job.groupBy : undefined;
     this.groups = new Groups(
       this.runs.map((run) => run.blocks(0)),
       groupBy,
+      options.range,
     );
   }
 
@@ -129,7 +145,11 @@ export class ReduceInput {
       counters.reduceInputRecords += groups.records;
       if (groups.records > this.hotAbove) this.noteHotKey();
     }
-    this.inGroup = groups.next();
+    this.inGroup = this.rest === undefined && groups.next();
+    if (this.inGroup && this.shouldStop?.()) {
+      this.rest = groups.leave();
+      this.inGroup = false;
+    }
     return this.inGroup;
   }
 

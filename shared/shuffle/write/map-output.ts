@@ -2,9 +2,10 @@ import { addsOf } from "../../api/aggregators/totals.ts";
 import type { Key } from "../../api/key.ts";
 import type { Blocks } from "../codec/records.ts";
 import { writeSegment } from "../codec/segment.ts";
+import { IndexWriter } from "../codec/segment-index.ts";
 import { aggregatorOf, type Combiner, combinedBlocks, combinerOf } from "../merge/combine.ts";
 import { mergedBlocks } from "../merge/merge.ts";
-import { mergeDown, type SortedRun, spillRun } from "../merge/sorted-runs.ts";
+import { finishSteps, finishStepsInTurns, mergeDown, type SortedRun, spillInSteps } from "../merge/sorted-runs.ts";
 import type { Shuffle } from "../shuffle.ts";
 import type { Collector } from "./collector.ts";
 import { PairCollector } from "./pair-collector.ts";
@@ -14,9 +15,13 @@ import { SumCollector } from "./sum-collector.ts";
 
 /** Turns a map task's pairs into one sorted segment for each partition, in bounded memory. */
 export class MapOutput {
+  /** The buffer is full. Call `flush` now, or the next pair has to wait for the whole spill. */
+  full = false;
   private readonly shuffle: Shuffle;
   private readonly combiner: Combiner | undefined;
   private readonly collector: Collector;
+  private readonly index: IndexWriter;
+  private spilling: Generator<void, void> | undefined = undefined;
   private buffer: SortBuffer | undefined;
   private runs: SortedRun[] = [];
   /** Why no more pairs can be taken. It is kept because job code may catch what `emit` throws and carry on. */
@@ -28,6 +33,7 @@ export class MapOutput {
     const aggregator = settings.combine ? aggregatorOf(job) : undefined;
     this.shuffle = shuffle;
     this.buffer = buffer;
+    this.index = new IndexWriter(job.groupBy);
     this.combiner = settings.combine ? combinerOf(job) : undefined;
     const adds = aggregator && addsOf(aggregator);
     if (adds) this.collector = new SumCollector(shuffle, buffer, adds);
@@ -36,14 +42,20 @@ export class MapOutput {
   }
 
   readonly emit = (key: unknown, value: unknown): void => {
-    if (this.refusal !== undefined) throw this.refusal;
-    if (this.collector.add(key as Key, value)) this.spill();
+    if (this.full) this.finishSpill();
+    if (this.collector.add(key as Key, value)) this.beginSpill();
   };
+
+  /** Spills while downloads go on. */
+  async flush(): Promise<void> {
+    if (this.spilling) await finishStepsInTurns(this.spilling);
+    if (this.refusal !== undefined) throw this.refusal;
+  }
 
   /** Call after the last pair. Returns about how many bytes the segments will take. */
   finish(): number {
-    if (this.refusal !== undefined) throw this.refusal;
-    this.refusal = tooLate();
+    this.finishSpill();
+    this.refuse(tooLate());
     const { collector, shuffle } = this;
     // What is still in the buffer is merged from there.
     const bytes = this.seal();
@@ -56,14 +68,20 @@ export class MapOutput {
   *segment(partition: number): Iterable<Buffer> {
     const { settings, counters } = this.shuffle;
     const blocks = this.merge(this.runs.map((run) => run.blocks(partition)));
-    for (const chunk of writeSegment(blocks, settings.compressShuffle)) {
+    for (const chunk of writeSegment(blocks, settings.compressShuffle, this.index.add)) {
       counters.shuffleBytes += chunk.length;
       yield chunk;
     }
   }
 
+  /** The index of the segment that was asked for last. */
+  takeIndex(): Buffer {
+    return this.index.take();
+  }
+
   close(): void {
-    this.refusal ??= tooLate();
+    this.refuse(tooLate());
+    this.spilling?.return();
     this.buffer?.release();
     this.buffer = undefined;
     for (const run of this.runs.splice(0)) run.discard();
@@ -83,17 +101,34 @@ export class MapOutput {
     return bytes;
   }
 
-  private spill(): void {
+  private refuse(reason: unknown): void {
+    this.refusal ??= reason;
+    this.full = true;
+  }
+
+  private beginSpill(): void {
+    this.spilling = this.spill();
+    this.full = true;
+  }
+
+  private finishSpill(): void {
+    if (this.spilling) finishSteps(this.spilling);
+    if (this.refusal !== undefined) throw this.refusal;
+  }
+
+  private *spill(): Generator<void, void> {
     const { collector, shuffle } = this;
     try {
       this.seal();
-      this.runs.push(spillRun(shuffle, shuffle.reducers, (partition) => collector.blocks(partition)));
+      this.runs.push(yield* spillInSteps(shuffle, shuffle.reducers, (partition) => collector.blocks(partition)));
     } catch (error) {
-      this.refusal = error;
-      throw error;
+      this.refuse(error);
+      return;
     }
     shuffle.counters.spills++;
     collector.clear();
+    this.spilling = undefined;
+    this.full = false;
   }
 
   private merge(sources: Blocks[]): Blocks {

@@ -18,7 +18,7 @@ let kept: { readonly stage: string; readonly records: SideRecords; readonly fing
 /** Every task sees the records as they are in the files: if job code has changed the kept ones, they are read again. */
 export async function sideInputsFor(store: Store, job: Job, plan: Plan, index: number): Promise<SideRecords> {
   // No two plans have their splits in one place.
-  const stage = `${plan.splits.path} ${index}`;
+  const stage = `${plan.firstStage.splits.path} ${index}`;
   if (kept?.stage === stage && fingerprint(kept.records) === kept.fingerprint) return kept.records;
   kept = undefined;
   const records = await readSideInputs(store, job, plan.side);

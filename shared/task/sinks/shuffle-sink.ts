@@ -21,10 +21,10 @@ export interface ShuffleObjects {
 /** Sorts a map's pairs, and writes an object for each group of partitions that has any. */
 export class ShuffleSink implements PairSink<{ segments: Segments }> {
   readonly emit: Emit<Key, unknown>;
-  readonly full = false;
   private readonly output: MapOutput;
   private readonly objects: ShuffleObjects;
   private readonly sizes: number[];
+  private readonly indexSizes: number[];
   private readonly unfinished = new Set<Writer<void>>();
   /** The last merges call the combiner, and what that throws is the job's failure. */
   private readonly blameJob: (error: unknown) => unknown;
@@ -34,17 +34,24 @@ export class ShuffleSink implements PairSink<{ segments: Segments }> {
     this.emit = this.output.emit;
     this.objects = objects;
     this.sizes = Array(shuffle.reducers).fill(0);
+    this.indexSizes = [...this.sizes];
     this.blameJob = blameJob;
   }
 
-  async flush(): Promise<void> {}
+  get full(): boolean {
+    return this.output.full;
+  }
+
+  flush(): Promise<void> {
+    return this.output.flush().catch((error: unknown) => Promise.reject(this.blameJob(error)));
+  }
 
   async finish(): Promise<{ segments: Segments }> {
     const finishObject = (writer: Writer<void>): Promise<unknown> =>
       writer.finish().then(() => this.unfinished.delete(writer));
     await pMap(this.writtenObjects(), finishObject, { concurrency: UPLOADS });
     this.output.close();
-    return { segments: { sizes: this.sizes, groupSize: this.objects.groupSize } };
+    return { segments: { sizes: this.sizes, indexSizes: this.indexSizes, groupSize: this.objects.groupSize } };
   }
 
   async abort(): Promise<void> {
@@ -85,6 +92,9 @@ export class ShuffleSink implements PairSink<{ segments: Segments }> {
           this.sizes[partition]! += chunk.length;
           yield chunk;
         }
+        const index = this.output.takeIndex();
+        this.indexSizes[partition] = index.length;
+        if (index.length > 0) yield index;
       }
     } catch (error) {
       throw this.blameJob(error);

@@ -1,4 +1,5 @@
 import { seededDraw } from "../../base/seeded-draw.ts";
+import type { SampleShare } from "../../ledger/plan.ts";
 import type { Batch, RecordSource } from "./source.ts";
 import { steppedBy } from "./stepped-by.ts";
 
@@ -8,8 +9,10 @@ export class SampledSource implements RecordSource {
   weight = 1;
   private readonly source: RecordSource;
   private readonly stride: number;
+  private readonly scale: number;
 
-  constructor(source: RecordSource, stride: number) {
+  constructor(source: RecordSource, { stride, scale = 1 }: Omit<SampleShare, "split">) {
+    this.scale = scale;
     this.source = source;
     this.stride = stride;
   }
@@ -24,7 +27,7 @@ export class SampledSource implements RecordSource {
     while (records.next()) {
       const chance = Math.min(1, records.size / this.stride);
       if (seededDraw(base + records.offset) >= chance) continue;
-      this.weight = Math.round(1024 / chance);
+      this.weight = Math.round((1024 * this.scale) / chance);
       return true;
     }
     return false;

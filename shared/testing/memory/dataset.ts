@@ -13,6 +13,8 @@ export interface HeldRecord {
   /** Its raw text, if it has a `problem`. */
   readonly record: unknown;
   readonly problem?: string;
+  /** See `RecordBatch.size`. A record that never was in a file has none. */
+  readonly size?: number;
 }
 
 /** All the input of a job, already read. */
@@ -25,9 +27,9 @@ export interface Dataset {
 export function hold(
   { input, path }: InputFile,
   { unit }: Reader,
-  { offset, record, problem }: RecordBatch,
+  { offset, record, problem, size }: RecordBatch,
 ): HeldRecord {
-  return { input, file: path, offset, unit, record, problem };
+  return { input, file: path, offset, unit, record, problem, size };
 }
 
 /** Records that never were in a file. Their offset is their index. */

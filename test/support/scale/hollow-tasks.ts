@@ -25,7 +25,7 @@ export class HollowTasks {
   constructor(ledger: RunLedger, plan: Plan) {
     this.#ledger = ledger;
     this.#plan = plan;
-    this.#reducers = plan.stages[0]!.reducers;
+    this.#reducers = plan.firstStage.reducers;
   }
 
   async run({ task, spec: lines }: TaskRef): Promise<void> {
@@ -56,7 +56,7 @@ export class HollowTasks {
     }
     this.totals.mappedBytes += bytes;
     this.totals.shuffleObjects += objects.size;
-    return { phase: "map", segments: { sizes: segments, groupSize } };
+    return { phase: "map", segments: { sizes: segments, indexSizes: segments.map(() => 0), groupSize } };
   }
 
   async #reduce(task: TaskId, { segments }: ReduceSpec): Promise<TaskResult> {

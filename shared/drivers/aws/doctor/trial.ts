@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { DeleteObjectCommand } from "@aws-sdk/client-s3";
 import type { Summary } from "../../../ledger/summary.ts";
-import { ASSUMPTIONS, estimate } from "../../../planner/cost/estimate.ts";
+import { ASSUMPTIONS } from "../../../planner/cost/assumptions.ts";
+import { estimate } from "../../../planner/cost/estimate.ts";
 import { layOut } from "../../../planner/layout.ts";
 import { readAll } from "../../../store/store.ts";
 import { Deployment } from "../deployment.ts";

@@ -1,0 +1,74 @@
+import type { Split } from "../../ledger/split.ts";
+import type { Phase } from "../../ledger/task-id.ts";
+import { DEFAULT_UPLOAD_MEMORY, uploadRequests } from "../../store/s3/part-sizes.ts";
+import type { StageLayout } from "../layout.ts";
+import { needsScan, unpackedBytes } from "../layout.ts";
+import { shuffleGroupSize } from "../shuffle-objects.ts";
+import { splitBytes } from "../splits.ts";
+import type { Assumptions } from "./assumptions.ts";
+
+/** What one task does beside keeping its records. */
+export interface Load {
+  /** At one vCPU. */
+  readonly cpuSeconds: number;
+  readonly networkBytes: number;
+  readonly reads: number;
+  readonly writes: number;
+}
+
+export interface PhaseLoad {
+  readonly phase: Phase;
+  readonly tasks: readonly Load[];
+}
+
+/** The phases of a stage that have any tasks, and about how many bytes the stage writes. */
+export function loadsOf(layout: StageLayout, assumed: Assumptions): { phases: PhaseLoad[]; outputBytes: number } {
+  const { plan, splits, samples, scanned } = layout;
+  const { reducers, ranged } = plan;
+  const combines = plan.combines && plan.settings.combine;
+  const outputShare = combines ? assumed.combinedShare : 1;
+  const mapRate = combines ? assumed.cpuBytesPerSecond : assumed.sortingBytesPerSecond;
+  const reading = (split: Split, rate: number): Load => ({
+    cpuSeconds: unpackedBytes(split) / rate,
+    networkBytes: splitBytes(split),
+    reads: split.length,
+    writes: 0,
+  });
+
+  const objects = Math.ceil(reducers / shuffleGroupSize(splits.length, reducers));
+  const maps = splits.map((split): Load => {
+    const read = reading(split, mapRate);
+    const written = unpackedBytes(split) * outputShare;
+    const writes = reducers === 0 ? partWrites(written) : objects * objectWrites(written / objects);
+    // With range partitioning, a map also reads the boundaries.
+    return { ...read, networkBytes: read.networkBytes + written, reads: read.reads + Number(ranged), writes };
+  });
+  const outputBytes = outputShare * splits.reduce((total, split) => total + unpackedBytes(split), 0);
+  const partition = outputBytes / reducers;
+  const reduce: Load = {
+    cpuSeconds: partition / assumed.reducingBytesPerSecond,
+    networkBytes: 2 * partition,
+    reads: splits.length,
+    writes: partWrites(partition),
+  };
+  const scans = splits.filter((split) => needsScan(split, scanned));
+  const sampled = ranged ? (samples?.map(({ split }) => split) ?? splits) : [];
+  // The coordinator reads what each sample task has written.
+  const sampling = (split: Split): Load => ({ ...reading(split, mapRate), reads: split.length + 1, writes: 1 });
+  const phases: PhaseLoad[] = [
+    { phase: "scan", tasks: scans.map((split) => reading(split, Number.POSITIVE_INFINITY)) },
+    { phase: "sample", tasks: sampled.map(sampling) },
+    { phase: "map", tasks: maps },
+    { phase: "reduce", tasks: Array(reducers).fill(reduce) },
+  ];
+  return { phases: phases.filter(({ tasks }) => tasks.length > 0), outputBytes };
+}
+
+/** A part is staged, and has a note. */
+function partWrites(bytes: number): number {
+  return 1 + uploadRequests(bytes, { expectedBytes: undefined, memoryBytes: DEFAULT_UPLOAD_MEMORY }, true);
+}
+
+function objectWrites(bytes: number): number {
+  return uploadRequests(bytes, { expectedBytes: bytes, memoryBytes: DEFAULT_UPLOAD_MEMORY }, false);
+}
