@@ -48,6 +48,10 @@ export function codecOf(path: string, head: Buffer): Codec | undefined {
   const hex = head.toString("hex", 0, 10);
   const signed = CODECS.find(({ signature }) => signature.test(hex));
   if (signed || head.length === 0) return signed;
-  const isText = head.length >= 10 && head.every((byte) => byte >= 0x20 || (byte >= 0x09 && byte <= 0x0d));
-  return isText ? undefined : codecByName(path);
+  const named = codecByName(path);
+  return named && (head.length < 10 || !head.every(isTextByte)) ? named : undefined;
+}
+
+function isTextByte(byte: number): boolean {
+  return byte >= 0x20 || (byte >= 0x09 && byte <= 0x0d);
 }
