@@ -7,7 +7,7 @@ export { quantiles } from "./aggregators/quantiles.ts";
 export { count, mean, sum } from "./aggregators/totals.ts";
 export { bytes, date, decimal, int32, list, optional, struct } from "./column-types.ts";
 export { defineJob } from "./define-job.ts";
-export { csv, type Format, jsonl, parquet, text } from "./formats.ts";
+export { csv, type Format, files, json, jsonl, parquet, text } from "./formats.ts";
 export { type Context, type Emit, from, type Job } from "./job.ts";
 export type { Key } from "./key.ts";
 export type { JobSettings } from "./settings.ts";

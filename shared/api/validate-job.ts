@@ -13,7 +13,10 @@ const emitter = v.pipe(
   v.check((given) => !types.isGeneratorFunction(given), "a plain or async function that calls emit"),
 );
 const order = v.picklist(["asc", "desc"]);
-const readable = v.object({ kind: v.picklist(["text", "csv", "jsonl", "parquet"]) }, "a format, such as csv()");
+const readable = v.object(
+  { kind: v.picklist(["text", "csv", "jsonl", "json", "parquet", "files"]) },
+  "a format, such as csv()",
+);
 const named = v.pipe(
   v.record(v.pipe(v.string(), v.regex(/^[\w-]+$/, "a name of letters, digits, _ and -")), readable),
   v.minEntries(1, "an object with at least one input"),

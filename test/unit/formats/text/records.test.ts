@@ -1,8 +1,9 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { text } from "../../../../shared/api/index.ts";
+import { defineJob, type Emit, files, text } from "../../../../shared/api/index.ts";
 import { MB } from "../../../../shared/base/units.ts";
+import { runJob } from "../../../../shared/testing/index.ts";
 import { everyCut, read, records } from "../pieces.ts";
 
 const strings = (units: string[], minLength: number, maxLength: number) =>
@@ -63,4 +64,17 @@ describe("recordStart", () => {
     await expect(read(text({ recordStart: /^y/ }), content)).rejects.toThrow("Check that recordStart");
     await expect(read(text({ recordStart: /^y/, delimiter: "|" }), "")).rejects.toThrow("not both");
   });
+});
+
+test("files() gives every file as it is stored, an empty one too", async () => {
+  const job = defineJob({
+    input: files(),
+    map: ({ path, bytes }, emit: Emit<string, string>, ctx) =>
+      emit(ctx.file, `${path.endsWith(ctx.file)} ${bytes.toString("hex")}`),
+  });
+  const packed = gzipSync("a");
+  expect((await runJob(job, { "a.gz": packed, "b.png": "" })).records).toEqual([
+    ["a.gz", `true ${packed.toString("hex")}`],
+    ["b.png", "true "],
+  ]);
 });
