@@ -1,13 +1,16 @@
-import { execFile } from "node:child_process";
-import { randomInt } from "node:crypto";
-import { cpSync, existsSync, mkdtempSync, rmSync } from "node:fs";
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { createInterface } from "node:readline";
 import { promisify } from "node:util";
+import { ListFunctionsCommand } from "@aws-sdk/client-lambda";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
-import { LocalStackUnavailable } from "../../shared/drivers/localstack/install.ts";
-import { startLocalStack } from "../../shared/drivers/localstack/server.ts";
+import { findStack } from "../../shared/drivers/aws/stack.ts";
+import { accessTo } from "../../shared/drivers/localstack/account.ts";
+import { installLocalStack, LocalStackUnavailable } from "../../shared/drivers/localstack/install.ts";
 import { filesIn, folderWith } from "../support/folder.ts";
 import { awsEnvironment } from "../support/localstack/cdk.ts";
 
@@ -19,13 +22,16 @@ const tarball = join(scratch, `fanfold-${manifest.version}.tgz`);
 /** A user's shell: nothing of this checkout on the path, and no way to AWS. */
 const ENVIRONMENT = {
   ...Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !/^(AWS_|FANFOLD_|VITEST|NODE_PATH)/.test(name)),
+    Object.entries(process.env).filter(
+      ([name]) => !/^(AWS_|FANFOLD_STACK|LOCALSTACK_ACCOUNT|VITEST|NODE_PATH)/.test(name),
+    ),
   ),
   ...awsEnvironment({ endpoint: "http://127.0.0.1:1", id: "000000000000" }),
   PATH: process.env
     .PATH!.split(":")
     .filter((folder) => !folder.startsWith(join(ROOT, "node_modules")))
     .join(":"),
+  FANFOLD_CACHE: join(ROOT, ".cache"),
   CDK_HOME: join(scratch, "cdk"),
   npm_config_local_prefix: undefined,
   npm_config_audit: "false",
@@ -73,6 +79,13 @@ test.each([
 
   await shell("npm", "install", source);
   expect(existsSync(join(folder, "node_modules/aws-cdk-lib"))).toBe(false);
+  for (const page of ["README.md", "docs/jobs.md"]) {
+    expect(existsSync(join(folder, "node_modules/fanfold", page)), page).toBe(true);
+  }
+  // The SDK's own ranges would allow later versions, which need a later Node.
+  const sdk = JSON.parse(await shell("npm", "query", '[name^="@aws-sdk/"], [name^="@smithy/"]'));
+  expect(sdk.length).toBeGreaterThan(20);
+  for (const { name, version } of sdk) expect(version, name).toBe(manifest.dependencies[name]);
   expect(await shell("npx", "fanfold", "run", "lengths.ts", "in.txt", "-o", "-")).toBe("3\t2\n5\t1\n");
   expect(await shell("npx", "fanfold", "run", "wordcount", "in.txt", "-o", "-")).toBe("one\t1\nthree\t1\ntwo\t1\n");
 
@@ -85,7 +98,7 @@ test.each([
   expect(Object.keys(assembly)).toContainEqual(expect.stringMatching(/^asset\.\w+\/jobs\/lengths\.cjs$/));
 });
 
-test("init makes a project whose test passes, and whose stack deploys and runs its job", async ({ skip }) => {
+test("init makes a project whose tests pass, and in which a daily table is built on LocalStack", async ({ skip }) => {
   const parent = folderWith({ "tool/package.json": "{}" });
   await shellIn(join(parent, "tool"))("npm", "install", tarball);
   await shellIn(parent)("tool/node_modules/.bin/fanfold", "init", "My Jobs");
@@ -98,16 +111,68 @@ test("init makes a project whose test passes, and whose stack deploys and runs i
   const counted = await shellIn(project)("npm", "start", "--silent");
   expect(counted).toContain("\nreduce\t5\n");
 
-  const localstack = await startLocalStack().catch((error) => {
+  try {
+    installLocalStack(ROOT);
+  } catch (error) {
     if (!(error instanceof LocalStackUnavailable) || process.env.FANFOLD_REQUIRE_LOCALSTACK === "1") throw error;
     return skip(error.message);
-  });
-  onTestFinished(localstack.stop);
-  const account = { endpoint: localstack.endpoint, id: String(randomInt(1e11, 1e12)) };
-  const shell = shellIn(project, awsEnvironment(account));
-  await shell("npx", "cdk", "bootstrap", "--no-notices");
-  await shell("npx", "cdk", "deploy", "--no-notices", "--require-approval", "never");
-  await shell("npx", "fanfold", "submit", "wordcount", "samples", "--wait");
-  await shell("npx", "fanfold", "fetch", "-o", "result");
-  expect(filesIn(join(project, "result"))["part-r-00000"]).toBe(counted);
+  }
+  expect(await shellIn(project)("npm", "run", "test:integration")).toMatch(/1 passed/);
+
+  const stackFile = join(project, "stack.ts");
+  writeFileSync(join(project, "jobs/daily.ts"), DAILY_JOB);
+  writeFileSync(stackFile, readFileSync(stackFile, "utf8").replace("jobs: {", 'jobs: { daily: "jobs/daily.ts",'));
+  const localstack = await fanfoldLocalStack(project, "-c", "memorySize=512");
+  const shell = shellIn(project, localstack.exported);
+
+  for (const day of ["2026-01-01", "2026-01-02"]) {
+    writeFileSync(join(project, `${day}.csv`), `day,amount\n${day},2\n${day},3\n`);
+    const output = `s3://${localstack.outputBucket}/sales`;
+    await shell("npx", "fanfold", "submit", "daily", `${day}.csv`, "-o", output, "--overwrite-partitions", "--wait");
+  }
+  const summary = JSON.parse(await shell("npx", "fanfold", "status", "--json")).summary;
+  expect(await shell("npx", "fanfold", "fetch", "-o", "-")).toContain('{"day":"2026-01-02","total":5}\n');
+  expect(await shell("npx", "fanfold", "report", summary.run, "-o", "-")).toContain("<h1>daily</h1>");
+  const table = `s3://${localstack.outputBucket}/sales`;
+  expect(await shell("npx", "fanfold", "run", "sort", table, "-o", "-")).toMatch(/^.*01-01","total":5}\n.*01-02.*\n$/);
+  expect(localstack.memorySizes).toEqual(Array(5).fill(512));
+  expect(await localstack.interrupt()).toBe(0);
+  await expect(fetch(localstack.exported.AWS_ENDPOINT_URL)).rejects.toThrow();
 });
+
+const DAILY_JOB = `import { csv, defineJob, type Emit, jsonl } from "fanfold";
+
+export default defineJob({
+  input: csv({ columns: { day: String, amount: Number } }),
+  map: (row, emit: Emit<string, number>) => emit(row.day, row.amount),
+  *reduce(day, amounts) {
+    yield { day, total: [...amounts].reduce((a, b) => a + b) };
+  },
+  output: jsonl({ folder: (row: { day: string }) => \`dt=\${row.day}\` }),
+});
+`;
+
+/** Runs `fanfold localstack` until it has said what to type next, and looks at what it deployed. */
+async function fanfoldLocalStack(cwd: string, ...flags: string[]) {
+  const child = spawn("node_modules/.bin/fanfold", ["localstack", ...flags], {
+    cwd,
+    env: ENVIRONMENT,
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  const exited = once(child, "exit");
+  const interrupt = async () => {
+    child.kill("SIGINT");
+    return (await exited)[0];
+  };
+  onTestFinished(interrupt);
+  const exported: Record<string, string> = {};
+  for await (const line of createInterface(child.stdout)) {
+    const [, name, value] = /^ +export (\w+)=(.*)/.exec(line) ?? [];
+    if (name) exported[name] = value;
+    if (line.includes("npm run test:integration")) break;
+  }
+  const access = accessTo({ endpoint: exported.LOCALSTACK_ENDPOINT, id: exported.LOCALSTACK_ACCOUNT });
+  const { outputBucket, lambda } = await findStack({ stack: exported.FANFOLD_STACK }, access);
+  const { Functions } = await lambda.send(new ListFunctionsCommand());
+  return { exported, outputBucket, memorySizes: Functions.map(({ MemorySize }) => MemorySize), interrupt };
+}
