@@ -1,4 +1,4 @@
-import type { Job } from "../../api/job.ts";
+import type { Context, Job } from "../../api/job.ts";
 import type { Place } from "../../base/errors.ts";
 import { messageOf, RunError } from "../../base/errors.ts";
 import type { LoadedJob } from "../../host/host.ts";
@@ -7,6 +7,7 @@ import { isDiskFull } from "../../store/file/errors.ts";
 import type { BadRecords } from "./bad-records.ts";
 import { TaskContext } from "./context.ts";
 import { JobCalls } from "./job-calls.ts";
+import { recordText } from "./record-text.ts";
 
 export interface JobRunnerOptions {
   readonly job: Job;
@@ -32,9 +33,9 @@ export class JobRunner {
   }
 
   /** Reads the side inputs and calls the job's `setup`. */
-  async setUp(): Promise<void> {
+  async setUp(context: Context = this.context): Promise<void> {
     this.context.side = await this.options.readSideInputs();
-    this.context.state = await this.call(() => this.job.setup?.(this.context));
+    this.context.state = await this.call(() => this.job.setup?.(context));
   }
 
   /** Runs something that calls the job's code and touches no store, so that what it throws is not retried. */
@@ -51,6 +52,8 @@ export class JobRunner {
     const { label, ...position } = this.context.where();
     const place: Place = { ...position, jobStack: this.options.trace?.(error) };
     const name = error instanceof Error && error.name !== "Error" ? `${error.name}: ` : "";
-    return new RunError(`${label ? `${label}: ` : ""}${name}${messageOf(error)}`, place, error);
+    const { records } = this.context;
+    const record = label && records ? `\n    Record: ${recordText(records.record)}` : "";
+    return new RunError(`${label ? `${label}: ` : ""}${name}${messageOf(error)}${record}`, place, error);
   };
 }

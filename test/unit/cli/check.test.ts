@@ -42,7 +42,12 @@ test("a record's control characters do not reach the terminal", async () => {
 });
 
 test.each([
-  [`map(line) { if (line === "10") throw new Error("boom") }`, [], 1, /in\.txt, byte 5: .*boom\n.*job\.ts:2/],
+  [
+    `map(line) { if (line === "10") throw new Error("boom") }`,
+    [],
+    1,
+    /in\.txt, byte 5: .*boom\n +Record: 10\n.*job\.ts:2/,
+  ],
   ["map: () => new Promise(() => {})", [], 1, /can never settle/],
   ["map() {}", ["--sample", "0"], 2, /--sample/],
   ["map() {}", ["--split-size", "1MB"], 2, /unknown option/],
