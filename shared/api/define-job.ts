@@ -51,6 +51,8 @@ export interface JobDefinition<I, Side, State, K extends Key, V, A, Count, Yield
   /** Once in each task. Its result is `ctx.state`. */
   readonly setup?: (ctx: Context<undefined, SideRecords<Side>>) => State | Promise<State>;
   readonly map: (record: RecordOf<I>, emit: Emit<K, V>, ctx: Context<State, SideRecords<Side>>) => unknown;
+  /** How many calls of an async `map` may run at once in each task. The result is as if they ran in turn. @default 1 */
+  readonly concurrency?: number;
   /** After a map task's last record. */
   readonly cleanup?: (emit: Emit<NoInfer<K>, NoInfer<V>>, ctx: Context<State, SideRecords<Side>>) => unknown;
   /** One value that stands for several. It runs zero or more times, so it must not change the result. */

@@ -37,6 +37,7 @@ export interface Job<Output = unknown> {
   readonly side?: Readonly<Record<string, Format>>;
   setup?(ctx: Context): unknown;
   map(record: unknown, emit: Emit<Key, unknown>, ctx: Context): unknown;
+  readonly concurrency?: number;
   cleanup?(emit: Emit<Key, unknown>, ctx: Context): unknown;
   combine?(key: Key, values: Iterable<unknown>): unknown;
   readonly aggregate?: AnyAggregator | Readonly<Record<string, AnyAggregator>>;

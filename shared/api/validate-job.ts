@@ -36,6 +36,7 @@ const jobSchema = v.strictObject({
   side: v.optional(named),
   setup: v.optional(callback),
   map: emitter,
+  concurrency: v.optional(wholeNumber(1, LIMITS.concurrency)),
   cleanup: v.optional(emitter),
   combine: v.optional(
     v.pipe(

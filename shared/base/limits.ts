@@ -18,6 +18,8 @@ export const LIMITS = {
   segments: 10_000_000,
   stages: 32,
   reducers: 5_000,
+  concurrency: 1_000,
+  firstRecords: 1_000_000,
   userCounters: 1_000,
   foldersPerTask: 5_000,
   folderNameBytes: 512,

@@ -5,7 +5,7 @@ import type { Writer } from "../store/store.ts";
 import type { Attempt } from "./attempt.ts";
 import { pairToRecordOf, shuffleOf } from "./attempt.ts";
 import type { JobRunner } from "./job/job-runner.ts";
-import { MapFunction } from "./operators/map-operator.ts";
+import { mapOperatorOf } from "./operators/choose-map-operator.ts";
 import type { Pieces } from "./pieces.ts";
 import { PairRecords } from "./sinks/pair-records.ts";
 import { ShuffleSink } from "./sinks/shuffle-sink.ts";
@@ -18,7 +18,7 @@ export async function runMap(attempt: Attempt, runner: JobRunner, pieces: Pieces
       ? new PairRecords(await pieces.sink(attempt), pairToRecordOf(attempt), attempt.counters)
       : await openShuffle(attempt, runner, spec),
   );
-  const rest = await new MapFunction(runner, attempt.counters).run(source, sink, attempt.deadline);
+  const rest = await mapOperatorOf(runner, attempt.counters).run(source, sink, attempt.deadline);
   return { phase: "map", rest, ...(await sink.finish()) };
 }
 

@@ -7,7 +7,7 @@ import type { Split } from "../ledger/split.ts";
 import type { SampleSpec } from "../ledger/task-spec.ts";
 import type { Attempt } from "./attempt.ts";
 import type { JobRunner } from "./job/job-runner.ts";
-import { MapFunction } from "./operators/map-operator.ts";
+import { mapOperatorOf } from "./operators/choose-map-operator.ts";
 import type { Pieces } from "./pieces.ts";
 import { KeySample } from "./sinks/key-sample.ts";
 import { SampledSource } from "./sources/sampled-source.ts";
@@ -25,9 +25,9 @@ export async function runSample(
     spec.scale ? windows(attempt, pieces, spec.split) : await pieces.source(attempt, spec.split),
     spec,
   );
-  const sink = new KeySample(attempt.job, source);
+  const sink = new KeySample(attempt.job, () => source.weightOf(runner.context.records));
   runner.context.rehearsal = true;
-  await new MapFunction(runner, attempt.counters).run(source, sink, attempt.deadline);
+  await mapOperatorOf(runner, attempt.counters).run(source, sink, attempt.deadline);
   runner.context.userCounters.clear();
   await attempt.ledger.samples(attempt.id.stage, attempt.dataName).put(await sink.finish());
   return { phase: "sample" };

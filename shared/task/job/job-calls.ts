@@ -47,6 +47,11 @@ export class JobCalls {
     return this.open;
   }
 
+  /** For an operator that knows by itself that a call from the job has come too late. */
+  noteLateCall(): void {
+    this.cameLate = true;
+  }
+
   guarded(emit: Emit<Key, unknown>): Emit<Key, unknown> {
     return (key, value) => {
       if (this.open) emit(key, value);

@@ -14,11 +14,11 @@ export class KeySample implements PairSink<SampledKeys> {
   readonly full = false;
   private readonly weights = new Map<string, number>();
 
-  constructor(job: Pick<Job, "order" | "groupBy">, drawn: { readonly weight: number }) {
+  constructor(job: Pick<Job, "order" | "groupBy">, weight: () => number) {
     const { weights } = this;
     this.emit = (key): void => {
       const encoded = encodeGroupKey(job, key).toString("base64", 0, SAMPLED_KEY_BYTES);
-      if (weights.size < MOST_KEYS) weights.set(encoded, (weights.get(encoded) ?? 0) + drawn.weight);
+      if (weights.size < MOST_KEYS) weights.set(encoded, (weights.get(encoded) ?? 0) + weight());
     };
   }
 

@@ -1,12 +1,12 @@
 import { seededDraw } from "../../base/seeded-draw.ts";
+import type { RecordBatch } from "../../formats/reader.ts";
 import type { SampleShare } from "../../ledger/plan.ts";
 import type { Batch, RecordSource } from "./source.ts";
 import { steppedBy } from "./stepped-by.ts";
 
 /** Draws about one record for every `stride` bytes of another source. */
 export class SampledSource implements RecordSource {
-  /** How much of the input the current record stands for. Whole numbers add up the same in any grouping. */
-  weight = 1;
+  private lastWeight = 1;
   private readonly source: RecordSource;
   private readonly stride: number;
   private readonly scale: number;
@@ -22,12 +22,20 @@ export class SampledSource implements RecordSource {
       yield { ...batch, records: steppedBy(batch.records, () => this.draw(batch)) };
   }
 
+  /** How much of the input a record stands for, or else the last one drawn. Whole numbers add up the same in any grouping. */
+  weightOf(record: Pick<RecordBatch, "size"> | undefined): number {
+    return record ? Math.round((1024 * this.scale) / this.chanceOf(record)) : this.lastWeight;
+  }
+
   /** A record's chance goes by its size, so that the number drawn is known without knowing the number of records. */
+  private chanceOf({ size }: Pick<RecordBatch, "size">): number {
+    return Math.min(1, size / this.stride);
+  }
+
   private draw({ records, base }: Batch): boolean {
     while (records.next()) {
-      const chance = Math.min(1, records.size / this.stride);
-      if (seededDraw(base + records.offset) >= chance) continue;
-      this.weight = Math.round((1024 * this.scale) / chance);
+      if (seededDraw(base + records.offset) >= this.chanceOf(records)) continue;
+      this.lastWeight = this.weightOf(records);
       return true;
     }
     return false;

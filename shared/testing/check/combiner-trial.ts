@@ -36,20 +36,27 @@ export class CombinerTrial {
   async map(): Promise<Group[]> {
     const { job } = this;
     const groups = new Map<string, Group & { values: unknown[] }>();
-    const emit: Emit<Key, unknown> = (key, value) => {
-      const partition = typeof job.partition === "function" ? Number(job.partition(key, value, this.reducers)) : 0;
-      const id = `${partition} ${encodeGroupKey({}, key).toString("latin1")}`;
-      if (!groups.has(id)) groups.set(id, { key: copy(key), partition, values: [] });
-      groups.get(id)?.values.push(copy(value));
-    };
+    // The pairs come back as records, and so in the order of the input even if calls overlap.
+    const passedOn =
+      (pass: Emit<Key, unknown>): Emit<Key, unknown> =>
+      (key, value) =>
+        pass(0, [key, value]);
     const mapOnly: Job = {
       side: job.side,
       setup: job.setup,
-      map: (record, _emit, ctx) => job.map(record, emit, ctx),
-      cleanup: (_emit, ctx) => job.cleanup?.(emit, ctx),
+      concurrency: job.concurrency,
+      map: (record, pass, ctx) => job.map(record, passedOn(pass), ctx),
+      cleanup: (pass, ctx) => job.cleanup?.(passedOn(pass), ctx),
+      reducers: 0,
       settings: job.settings,
     };
-    await replay(mapOnly, this.dataset, this.options);
+    const { records } = await replay(mapOnly, this.dataset, { ...this.options, feedsStage: true });
+    for (const [, [key, value]] of records as [0, [Key, unknown]][]) {
+      const partition = typeof job.partition === "function" ? Number(job.partition(key, value, this.reducers)) : 0;
+      const id = `${partition} ${encodeGroupKey({}, key).toString("latin1")}`;
+      if (!groups.has(id)) groups.set(id, { key: key, partition, values: [] });
+      groups.get(id)?.values.push(value);
+    }
     return [...groups.values()];
   }
 
@@ -64,6 +71,7 @@ export class CombinerTrial {
         const { key, values } = current;
         for (const value of grouping?.(values).map((call) => this.combine(key, call)) ?? values) emit(key, value);
       },
+      concurrency: undefined,
       cleanup: undefined,
       reducers: this.reducers,
       partition: (): number => current.partition,
