@@ -2,12 +2,13 @@ import colors from "picocolors";
 import { validate, wholeNumber } from "../shared/base/validate.ts";
 import { parseRequest } from "../shared/ledger/request.ts";
 import { layOut } from "../shared/planner/layout.ts";
-import { AnyStore } from "../shared/store/any-store.ts";
+import { storeWithStdin } from "../shared/store/stdin-store.ts";
 import { check } from "../shared/testing/check/check.ts";
 import { sampleOf } from "../shared/testing/check/input-sample.ts";
 import type { Verdict } from "../shared/testing/check/verdict.ts";
 import { count } from "./figures.ts";
 import { paramsAndSettings, type RunFlags } from "./run-options.ts";
+import type { SavedInputs } from "./saved-inputs.ts";
 import { print, printable, printableLines, printJson } from "./terminal.ts";
 import { withJob } from "./with-job.ts";
 
@@ -19,10 +20,14 @@ export interface CheckFlags extends RunFlags {
 const MOST_RECORDS = 1_000_000;
 
 /** Checks a job on a sample of its input, and tells whether nothing was found. */
-export async function printCheck(name: string, inputs: string[], flags: CheckFlags): Promise<boolean> {
+export async function printCheck(
+  name: string,
+  { inputs, stdinFile }: SavedInputs,
+  flags: CheckFlags,
+): Promise<boolean> {
   const limit = validate(wholeNumber(1, MOST_RECORDS), flags.sample, "--sample");
   const request = parseRequest({ job: name, inputs, output: "-", ...paramsAndSettings(flags) });
-  const store = new AnyStore();
+  const store = storeWithStdin(stdinFile);
   const result = await withJob(name, async ({ job, trace }) => {
     const sample = await sampleOf(store, job, await layOut(store, job, request), limit);
     const { records, whole } = sample;

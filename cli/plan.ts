@@ -14,8 +14,9 @@ import { ASSUMPTIONS, type Assumptions } from "../shared/planner/cost/assumption
 import { type Estimate, estimate, expectedStages } from "../shared/planner/cost/estimate.ts";
 import { PRICES, PRICES_BASIS } from "../shared/planner/cost/prices.ts";
 import { layOut, type RunLayout, textBytes } from "../shared/planner/layout.ts";
-import { splitBytes, totalSize } from "../shared/planner/splits.ts";
-import { AnyStore } from "../shared/store/any-store.ts";
+import { splitBytes, totalSize, wantedBytes } from "../shared/planner/splits.ts";
+import { stagesOf } from "../shared/planner/stages.ts";
+import { storeWithStdin } from "../shared/store/stdin-store.ts";
 import type { Store } from "../shared/store/store.ts";
 import { isLocalFile } from "../shared/store/store.ts";
 import { sampleOf } from "../shared/testing/check/input-sample.ts";
@@ -23,6 +24,7 @@ import { timeJob } from "../shared/testing/check/time-job.ts";
 import { billRows } from "./bill.ts";
 import { count, dollars, duration, percent, size } from "./figures.ts";
 import { paramsAndSettings, type RunFlags } from "./run-options.ts";
+import type { SavedInputs } from "./saved-inputs.ts";
 import { print, printable, printJson, table } from "./terminal.ts";
 import { withJob } from "./with-job.ts";
 
@@ -44,9 +46,13 @@ interface ShownPlan {
   readonly job: string;
   readonly input: Files;
   readonly side: Files;
+  /** With `--limit`. `input` is then what holds those records. */
+  readonly limit?: number;
   /** Of the first stage, in bytes. */
   readonly splits: { readonly count: number; readonly size: number; readonly largest: number };
   readonly stages: readonly StagePlan[];
+  /** For each stage, how many calls of `map` a task runs at once. */
+  readonly concurrency: readonly number[];
   readonly estimate: Estimate;
   readonly assumptions: Assumptions & { readonly tasksAtOnce: number };
   /** With `--measure`. */
@@ -57,20 +63,21 @@ interface ShownPlan {
 const SHOWN_FILES = 3;
 const MEASURED_RECORDS = 50_000;
 
-export async function printPlan(name: string, inputs: string[], flags: PlanFlags): Promise<void> {
+export async function printPlan(name: string, { inputs, stdinFile }: SavedInputs, flags: PlanFlags): Promise<void> {
   const request = parseRequest({ job: name, inputs, output: flags.output ?? "-", ...paramsAndSettings(flags) });
   if (flags.workers !== undefined) validate(wholeNumber(1, 10_000), flags.workers, "--workers");
-  const store = new AnyStore();
-  const { layout, measured } = await withJob(name, async (loaded) => {
+  const store = storeWithStdin(stdinFile);
+  const { layout, concurrency, measured } = await withJob(name, async (loaded) => {
     checkOutputSettings(request, loaded.job.output);
     const layout = await layOut(store, loaded.job, request);
-    return { layout, measured: flags.measure ? await measure(store, loaded, layout, request) : undefined };
+    const concurrency = stagesOf(loaded.job).map((stage) => stage.concurrency ?? 1);
+    return { layout, concurrency, measured: flags.measure ? await measure(store, loaded, layout, request) : undefined };
   });
   if (request.output !== "-") {
     const output = isLocalFile(request.output) ? resolve(request.output) : request.output;
-    await inspectOutput(new RunLedger(store, "plan"), { ...request, output }, [...layout.files, ...layout.side]);
+    await inspectOutput(new RunLedger(store, "plan"), { ...request, output }, layout.listed);
   }
-  const plan = shownPlan(name, layout, flags.workers, measured);
+  const plan = { ...shownPlan(name, layout, flags.workers, measured), concurrency, limit: flags.limit };
   if (flags.json) printJson(plan);
   else print(formatPlan(plan));
 }
@@ -93,7 +100,7 @@ function shownPlan(
   layout: RunLayout,
   workers: number | undefined,
   measured: ShownPlan["measured"],
-): ShownPlan {
+): Omit<ShownPlan, "concurrency"> {
   const stages = expectedStages(layout).map(({ plan }) => plan);
   const largest = Math.max(0, ...layout.splits.map(splitBytes));
   return {
@@ -113,15 +120,16 @@ function shownPlan(
 }
 
 function filesOf(files: readonly InputFile[]): Files {
-  const largest = files.toSorted((a, b) => b.size - a.size).slice(0, SHOWN_FILES);
+  const largest = files.toSorted((a, b) => wantedBytes(b) - wantedBytes(a)).slice(0, SHOWN_FILES);
   return {
     files: files.length,
     bytes: totalSize(files),
-    largest: largest.map(({ path, size }) => ({ path, bytes: size })),
+    largest: largest.map((file) => ({ path: file.path, bytes: wantedBytes(file) })),
   };
 }
 
-function formatPlan({ job, input, side, splits, stages, estimate, assumptions, measured }: ShownPlan): string {
+function formatPlan(plan: ShownPlan): string {
+  const { job, input, side, limit, splits, stages, concurrency, estimate, assumptions, measured } = plan;
   const fileRows = (label: string, { files, bytes, largest }: Files): string[][] => [
     [label, `${count(files, "file")}, ${size(bytes)}`],
     ...largest.map(({ path, bytes }) => {
@@ -134,7 +142,11 @@ function formatPlan({ job, input, side, splits, stages, estimate, assumptions, m
   const layout = [
     ...fileRows("Input", input),
     ...(side.files > 0 ? fileRows("Side input", side) : []),
+    ...(limit ? [["Limit", `the first ${count(limit, "record")} of each input`]] : []),
     ["Splits", `${count(splits.count)}, the largest ${size(splits.largest)}, at a split size of ${size(splits.size)}`],
+    ...(concurrency.some((calls) => calls > 1)
+      ? [["Concurrency", `${concurrency.join(", then ")} calls of map at once in each task`]]
+      : []),
     ["Reducers", stages.map(({ reducers }) => (reducers === 0 ? "none (map-only)" : count(reducers))).join(", then ")],
   ];
   const waves = estimate.waves.map(({ stage, phase, tasks, seconds, usage }) => [

@@ -10,6 +10,7 @@ export interface RunFlags extends RequestSettings {
 export function withRunOptions(command: Command): Command {
   return command
     .option("--param <name=value>", "a value for ctx.params; may be repeated", addParam)
+    .option("--limit <records>", "take only the first records of each input", parseNumber)
     .option("--reducers <count>", "partitions of the last stage; 0 is map-only", parseNumber)
     .option("--no-combine", "turn off the combiner and map-side aggregation")
     .option("--split-size <size>", "input for each map task, such as 64MB")
@@ -27,6 +28,7 @@ export function paramsAndSettings(flags: RunFlags): Pick<RunRequest, "params" | 
   return {
     params: flags.param,
     settings: {
+      limit: flags.limit,
       ...{ reducers, combine, splitSize, sortBuffer, spillThreshold, mergeFactor },
       ...{ compressShuffle, maxBadRecords, overwrite, overwritePartitions },
     },

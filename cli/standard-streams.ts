@@ -5,6 +5,8 @@ import { printableLines } from "./terminal.ts";
 /** What a write gives once its reader, such as `head`, has seen enough or its terminal has gone. */
 const READER_LEFT = new Set(["EPIPE", "ECONNRESET", "EIO"]);
 
+const undivertedWrite = process.stdout.write;
+
 let outputError: NodeJS.ErrnoException | undefined;
 
 /**
@@ -26,9 +28,16 @@ export function outliveClosedStreams(): void {
 
 /** Copies bytes to standard output unchanged, for as long as it takes them. */
 export async function printBytes(bytes: AsyncIterable<Buffer>, signal?: AbortSignal): Promise<void> {
-  await pipeline(bytes, process.stdout, { end: false, signal }).catch((error: unknown) => {
+  // If a job has been loaded into this process, the stream leads to standard error.
+  const { write } = process.stdout;
+  process.stdout.write = undivertedWrite;
+  try {
+    await pipeline(bytes, process.stdout, { end: false, signal });
+  } catch (error) {
     if (error !== outputError) throw error;
-  });
+  } finally {
+    process.stdout.write = write;
+  }
 }
 
 /** From here on, whatever a job in this process writes to either stream goes to standard error, escaped. */

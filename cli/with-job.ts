@@ -1,4 +1,3 @@
-import { Console } from "node:console";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -7,28 +6,24 @@ import { bundleJobAsync } from "../shared/drivers/bundler/bundle.ts";
 import { jobFile } from "../shared/drivers/bundler/job-file.ts";
 import type { LoadedJob } from "../shared/host/host.ts";
 import { loadJob } from "../shared/host/load-job.ts";
-import { divertJobOutput } from "./standard-streams.ts";
-import { exitWhenPrinted } from "./terminal.ts";
+import { exitDespiteJob, hostJob } from "./job-in-process.ts";
 
 /** Loads a job into this process, for a command that ends once it has printed what `use` found. */
 export async function withJob<Result>(
   nameOrPath: string,
   use: (loaded: LoadedJob) => Promise<Result>,
 ): Promise<Result> {
-  const bundle = await bundleJobAsync(jobFile(nameOrPath));
-  // Both last until the process ends, as a timer of the job's may. Colours would only be shown as their escapes.
-  divertJobOutput();
-  globalThis.console = new Console({ stdout: process.stderr, colorMode: false });
   try {
-    const loaded = load(bundle);
+    const loaded = await loadHere(nameOrPath);
     return await Promise.race([use(loaded), stalled(), uncaught(loaded)]);
   } finally {
-    // The job may have left a timer or a connection open.
-    setTimeout(exitWhenPrinted, 500).unref();
+    exitDespiteJob();
   }
 }
 
-function load(bundle: string): LoadedJob {
+export async function loadHere(nameOrPath: string): Promise<LoadedJob> {
+  const bundle = await bundleJobAsync(jobFile(nameOrPath));
+  hostJob();
   const folder = mkdtempSync(join(tmpdir(), "fanfold-"));
   try {
     writeFileSync(join(folder, "job.cjs"), bundle);

@@ -1,9 +1,10 @@
 import { Command } from "commander";
 import type { CheckFlags } from "../check.ts";
 import { parseNumber, withRunOptions } from "../run-options.ts";
+import { withStandardInput } from "../standard-input.ts";
 
 /** The check itself varies the splits and the combiner, and the other settings cannot change a result. */
-const RUN_OPTIONS = ["param", "reducers", "max-bad-records"];
+const RUN_OPTIONS = ["param", "limit", "reducers", "max-bad-records"];
 
 export function checkCommand(): Command {
   const command = new Command("check")
@@ -18,6 +19,10 @@ export function checkCommand(): Command {
     .option("--json", "print the verdicts as JSON")
     .action(async (job: string, inputs: string[], flags: CheckFlags): Promise<void> => {
       const { printCheck } = await import("../check.ts");
-      process.exitCode = (await printCheck(job, inputs, flags)) ? 0 : 1;
+      process.exitCode = (await withStandardInput(inputs, { job, limit: flags.limit }, (saved) =>
+        printCheck(job, saved, flags),
+      ))
+        ? 0
+        : 1;
     });
 }

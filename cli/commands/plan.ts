@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import type { PlanFlags } from "../plan.ts";
 import { parseNumber, withRunOptions } from "../run-options.ts";
+import { withStandardInput } from "../standard-input.ts";
 
 /** It takes every flag of `run`, so that one word turns a run into its plan. */
 export function planCommand(): Command {
@@ -17,6 +18,6 @@ export function planCommand(): Command {
     .option("--json", "print the plan as JSON")
     .action(async (job: string, inputs: string[], flags: PlanFlags): Promise<void> => {
       const { printPlan } = await import("../plan.ts");
-      await printPlan(job, inputs, flags);
+      await withStandardInput(inputs, { job, limit: flags.limit }, (saved) => printPlan(job, saved, flags));
     });
 }

@@ -1,13 +1,17 @@
 import { createReadStream } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
+import inspector from "node:inspector";
 import { constants, tmpdir } from "node:os";
 import { join } from "node:path";
 import { Command } from "commander";
 import { UsageError } from "../../shared/base/errors.ts";
-import { runLocal } from "../../shared/drivers/local/run-local.ts";
+import { Pool } from "../../shared/drivers/local/pool.ts";
+import { runLocalOn } from "../../shared/drivers/local/run-local.ts";
 import type { Summary } from "../../shared/ledger/summary.ts";
+import { exitDespiteJob, hostJob } from "../job-in-process.ts";
 import { withProgress } from "../progress.ts";
 import { paramsAndSettings, parseNumber, type RunFlags, withRunOptions } from "../run-options.ts";
+import { INTERRUPTS, withStandardInput } from "../standard-input.ts";
 import { printBytes } from "../standard-streams.ts";
 import { formatSummary } from "../summary.ts";
 import { printJson } from "../terminal.ts";
@@ -22,7 +26,7 @@ export function runCommand(): Command {
   const command = new Command("run")
     .description("run a job on this machine")
     .argument("<job>", "a .ts or .js file, or an example's name")
-    .argument("<input...>", "files, folders, globs or s3:// URLs; name=path binds a named input")
+    .argument("<input...>", "files, folders, globs or s3:// URLs; - is standard input; name=path binds a named input")
     .requiredOption("-o, --output <folder>", "a folder or an s3:// URL; - prints the result")
     .option("--workers <count>", "tasks at once (default: the number of cores)", parseNumber);
   return withRunOptions(command)
@@ -35,12 +39,25 @@ export function runCommand(): Command {
 async function run(job: string, inputs: string[], flags: Flags): Promise<void> {
   const printing = flags.output === "-";
   if (printing && flags.json) throw new UsageError("-o - and --json both need standard output. Give -o a folder.");
+  const debugging = flags.workers === 1 && inspector.url() !== undefined;
   const signal = interruption();
   const output = printing ? await mkdtemp(join(tmpdir(), "fanfold-output-")) : flags.output;
   try {
-    const request = { job, inputs, output, ...paramsAndSettings(flags) };
-    const summary = await withProgress(({ onProgress, onLog }) =>
-      runLocal(request, { workers: flags.workers, signal, onProgress, onLog }),
+    const summary = await withStandardInput(
+      inputs,
+      { signal, job, limit: flags.limit },
+      async ({ inputs, stdinFile }) => {
+        const request = { job, inputs, output, ...paramsAndSettings(flags) };
+        const options = { workers: flags.workers, signal };
+        if (debugging) {
+          const { ThisThread } = await import("../../shared/drivers/local/this-thread.ts");
+          hostJob();
+          return runLocalOn((setup) => new ThisThread({ ...setup, stdinFile }), request, options);
+        }
+        return withProgress(({ onProgress, onLog }) =>
+          runLocalOn((setup) => new Pool({ ...setup, stdinFile }, onLog), request, { ...options, onProgress }),
+        );
+      },
     );
     if (printing) await printBytes(bytesOfParts(summary), signal);
     if (flags.json) printJson(summary);
@@ -51,13 +68,14 @@ async function run(job: string, inputs: string[], flags: Flags): Promise<void> {
     process.exitCode = 128 + constants.signals[signal.reason as NodeJS.Signals];
   } finally {
     if (printing) await rm(output, { recursive: true, force: true });
+    exitDespiteJob();
   }
 }
 
 /** The first Ctrl-C lets the run clean up. A second one ends the process at once. */
 function interruption(): AbortSignal {
   const controller = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(name, () => controller.abort(name));
+  for (const name of INTERRUPTS) process.once(name, () => controller.abort(name));
   return controller.signal;
 }
 

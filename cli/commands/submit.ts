@@ -3,6 +3,7 @@ import { announce } from "../follow.ts";
 import { withProgress } from "../progress.ts";
 import { paramsAndSettings, parseNumber, type RunFlags, withRunOptions } from "../run-options.ts";
 import { deploymentOf, type StackFlags, withStackOptions } from "../stack-options.ts";
+import { withStandardInput, withStdinAt } from "../standard-input.ts";
 import { printable } from "../terminal.ts";
 
 interface Flags extends RunFlags, StackFlags {
@@ -14,7 +15,10 @@ export function submitCommand(): Command {
   const command = new Command("submit")
     .description("start a run on a deployed stack, and print its id")
     .argument("<job>", "the name of one of the stack's jobs")
-    .argument("<input...>", "s3:// URLs, or local files, folders and globs to upload; name=path binds a named input")
+    .argument(
+      "<input...>",
+      "s3:// URLs, or local files, folders and globs to upload; - is standard input; name=path binds a named input",
+    )
     .option("-o, --output <url>", "an s3:// folder (default: <job>/<run> in the output bucket)")
     .option("--wait", "follow the run to its end");
   withRunOptions(command)
@@ -29,8 +33,12 @@ async function submit(job: string, inputs: string[], flags: Flags): Promise<void
   const deployment = await deploymentOf(flags);
   const { params, settings } = paramsAndSettings(flags);
   const { output, maxConcurrency } = flags;
-  const request = { job, inputs, output, params, settings: { ...settings, maxConcurrency } };
+  const request = { job, output, params, settings: { ...settings, maxConcurrency } };
   const onWarning = (warning: string): void => console.error(`Warning: ${printable(warning)}`);
-  const id = await withProgress(({ onTransfer }) => deployment.submit(request, { onTransfer, onWarning }));
+  const id = await withStandardInput(inputs, {}, ({ stdinFile = "" }) =>
+    withProgress(({ onTransfer }) =>
+      deployment.submit({ ...request, inputs: withStdinAt(stdinFile, inputs) }, { onTransfer, onWarning }),
+    ),
+  );
   await announce(deployment, id, flags);
 }

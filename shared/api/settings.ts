@@ -28,6 +28,8 @@ export interface JobSettings {
 
 /** What a request may set beside the job's own settings. */
 export interface RequestSettings extends JobSettings {
+  /** Take only this many records from the start of each input. Side inputs are read whole. */
+  readonly limit?: number;
   /** In a chain, of the last stage. */
   readonly reducers?: number;
   /** `false` turns off the combiner and map-side aggregation. */
@@ -88,6 +90,7 @@ export const jobSettingsSchema = v.strictObject({
 
 export const requestSettingsSchema = v.strictObject({
   ...jobSettingsSchema.entries,
+  limit: v.optional(wholeNumber(1, LIMITS.firstRecords)),
   reducers: v.optional(wholeNumber(0, LIMITS.reducers)),
   combine: flag,
   overwrite: flag,

@@ -37,12 +37,21 @@ export function summarize(
       {},
       seals.map((seal) => seal.userCounters),
     ),
-    warnings: seals.flatMap(({ warnings }, stage) =>
-      warnings.map((warning) => (seals.length > 1 ? `Stage ${stage + 1}: ${warning}` : warning)),
-    ),
+    warnings: [
+      ...limitWarnings(plan.request.settings?.limit),
+      ...seals.flatMap(({ warnings }, stage) =>
+        warnings.map((warning) => (seals.length > 1 ? `Stage ${stage + 1}: ${warning}` : warning)),
+      ),
+    ],
     cost: usage && { dollars: costOf(usage).dollars, ...usage },
     stages,
     files: seals.flatMap((seal) => seal.files).map(({ name, bytes, records }) => ({ name, bytes, records })),
     tasks: seals.flatMap((seal) => seal.tasks),
   };
+}
+
+function limitWarnings(limit: number | undefined): string[] {
+  return limit
+    ? [`The run was limited to the first ${limit === 1 ? "record" : `${limit} records`} of each input.`]
+    : [];
 }

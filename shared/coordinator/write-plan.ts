@@ -22,7 +22,7 @@ export async function writePlan(host: Host, ledger: RunLedger, outdated?: Plan):
   checkOutputSettings(request, job.output);
   const layout = await layOut(host.store, job, request, host.heldInput);
   const { files, side, planFor } = layout;
-  const replaced = await inspectOutput(ledger, request, [...files, ...side], host.hasEnded);
+  const replaced = await inspectOutput(ledger, request, layout.listed, host.hasEnded);
   const splits = await withHints(host.store, await inputReaders(stagesOf(job)[0] as Job), layout.splits);
   return ledger.plan.claim({
     workVersion: WORK_VERSION,

@@ -3,6 +3,8 @@ import type { Piece } from "../formats/reader.ts";
 export interface InputFile extends Pick<Piece, "path" | "size" | "version" | "checksum"> {
   /** Which of the job's named inputs it belongs to; empty if the job has one input. */
   readonly input: string;
+  /** Set if the request's `limit` is reached in this file: the last record that is wanted, and about the bytes up to its end. */
+  readonly cutoff?: { readonly lastOffset: number; readonly bytes: number };
 }
 
 export interface SplitPiece extends Piece, InputFile {

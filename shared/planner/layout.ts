@@ -10,10 +10,11 @@ import type { SampleShare, StagePlan } from "../ledger/plan.ts";
 import type { RunRequest } from "../ledger/request.ts";
 import type { InputFile, Split } from "../ledger/split.ts";
 import type { Store } from "../store/store.ts";
+import { firstRecords } from "./first-records.ts";
 import { bindInputs } from "./listing/bind-inputs.ts";
 import { planSamples, sampleStride } from "./sampling.ts";
 import { defaultReducers, isDivisible, mostMaps, splitLimit } from "./sizing.ts";
-import { defaultSplitSize, planSplits, totalSize } from "./splits.ts";
+import { defaultSplitSize, planSplits, totalSize, wantedBytes } from "./splits.ts";
 import { inputFormats, inputReaders, stagesOf } from "./stages.ts";
 
 /** How one stage would be run. It depends on the job and the inputs alone, never on the machine. */
@@ -31,6 +32,8 @@ export interface StageLayout {
 export interface RunLayout extends StageLayout {
   readonly files: readonly InputFile[];
   readonly side: readonly InputFile[];
+  /** Every file that the request names, even those past its `limit`. */
+  readonly listed: readonly InputFile[];
   /** Of every stage, for an input of that many bytes. */
   readonly planFor: readonly ((inputBytes: number) => StagePlan)[];
 }
@@ -52,15 +55,17 @@ export async function layOut(
   if (twice) throw new UsageError(`The job has both an input and a side input named "${twice}". Rename one.`);
 
   const all = heldInput ? [] : await bindInputs(store, request.inputs, [...mainNames, ...sideNames]);
-  const files = heldInput ? [heldInput] : all.filter((file) => mainNames.includes(file.input));
+  const readers = heldInput ? new Map<string, Reader>() : await inputReaders(first);
+  const main = all.filter((file) => mainNames.includes(file.input));
+  const limit = request.settings?.limit;
+  const files = heldInput ? [heldInput] : limit ? await firstRecords(store, main, readers, limit) : main;
   const side = all.filter((file) => sideNames.includes(file.input));
   refuseOversize(files, side);
 
   const planFor = jobs.map((_, stage) => (bytes: number) => planStage(jobs, stage, request.settings, bytes));
   // A mistake in a later stage is told before the first has run.
   for (const plan of planFor) plan(0);
-  const readers = heldInput ? new Map<string, Reader>() : await inputReaders(first);
-  return { ...layOutStage(planFor[0]!(textBytes(files)), files, readers), files, side, planFor };
+  return { ...layOutStage(planFor[0]!(textBytes(files)), files, readers), files, side, listed: all, planFor };
 }
 
 export function planStage(
@@ -87,7 +92,8 @@ export function layOutStage(
   files: readonly InputFile[],
   readers: ReadonlyMap<string, Reader>,
 ): StageLayout {
-  const splittable = (file: InputFile): boolean => readers.get(file.input)?.splittable(file.path) ?? true;
+  const splittable = (file: InputFile): boolean =>
+    !file.cutoff && (readers.get(file.input)?.splittable(file.path) ?? true);
   const readsEmpty = (file: InputFile): boolean => readers.get(file.input)?.readsEmptyFiles ?? false;
   const { splitSize, splits } = cutIntoSplits(files, plan, splittable, readsEmpty);
   const enterable = (file: InputFile): boolean => readers.get(file.input)?.unit === "byte" && splittable(file);
@@ -129,12 +135,15 @@ export function needsScan([piece]: Split, scanned: readonly string[]): boolean {
 }
 
 /** About how many bytes the files hold once they are unpacked. */
-export function textBytes(files: readonly Pick<InputFile, "path" | "size">[]): number {
-  return files.reduce((total, { path, size }) => total + size * (codecByName(path) ? GZIP_RATIO : 1), 0);
+export function textBytes(files: readonly Pick<InputFile, "path" | "size" | "cutoff">[]): number {
+  return files.reduce(
+    (total, { path, size, cutoff }) => total + (cutoff?.bytes ?? size * (codecByName(path) ? GZIP_RATIO : 1)),
+    0,
+  );
 }
 
 function refuseOversize(files: readonly InputFile[], side: readonly InputFile[]): void {
-  const gzip = files.find((file) => codecByName(file.path) && file.size > LIMITS.gzipFileBytes);
+  const gzip = files.find((file) => codecByName(file.path) && wantedBytes(file) > LIMITS.gzipFileBytes);
   if (gzip) {
     throw new UsageError(
       `${gzip.path} is over the limit of ${bytes.format(LIMITS.gzipFileBytes)} for a compressed file, which one task must read whole. ` +
@@ -153,5 +162,5 @@ export function sideInputsTooLarge(): UsageError {
 }
 
 export function unpackedBytes(split: Split): number {
-  return textBytes(split.map(({ path, start, end }) => ({ path, size: end - start })));
+  return textBytes(split.map(({ path, start, end, cutoff }) => ({ path, cutoff, size: end - start })));
 }

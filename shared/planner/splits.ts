@@ -6,8 +6,12 @@ const USUAL_SPLIT_BYTES = 66 * MB;
 /** Opening a file costs about as much as reading this many bytes. */
 const FILE_WEIGHT = 16 * KB;
 
+export function wantedBytes(file: InputFile): number {
+  return file.cutoff?.bytes ?? file.size;
+}
+
 export function totalSize(files: readonly InputFile[]): number {
-  return files.reduce((total, file) => total + file.size, 0);
+  return files.reduce((total, file) => total + wantedBytes(file), 0);
 }
 
 /**
@@ -58,21 +62,21 @@ export function* planSplits(
 }
 
 export function splitBytes(split: Split): number {
-  return split.reduce((total, piece) => total + piece.end - piece.start, 0);
+  return split.reduce((total, piece) => total + (piece.cutoff?.bytes ?? piece.end - piece.start), 0);
 }
 
 /** Spelled out, since a spread makes an object several times as large and there may be millions. */
 function pieceOf(
-  { path, size, version, checksum, input }: InputFile,
+  { path, size, version, checksum, input, cutoff }: InputFile,
   base: number,
   start: number,
   end: number,
 ): SplitPiece {
-  return { path, size, version, checksum, input, base, start, end };
+  return { path, size, version, checksum, input, cutoff, base, start, end };
 }
 
 function weightOf(file: InputFile): number {
-  return Math.max(file.size, FILE_WEIGHT);
+  return Math.max(wantedBytes(file), FILE_WEIGHT);
 }
 
 function totalWeight(files: readonly InputFile[]): number {

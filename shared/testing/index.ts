@@ -16,7 +16,10 @@ export interface CheckOptions {
   readonly side?: Readonly<Record<string, Content>>;
   /** `ctx.params`. */
   readonly params?: Readonly<Record<string, string>>;
-  readonly settings?: Omit<RequestSettings, "splitSize" | "overwrite" | "overwritePartitions" | "keepShuffle">;
+  readonly settings?: Omit<
+    RequestSettings,
+    "limit" | "splitSize" | "overwrite" | "overwritePartitions" | "keepShuffle"
+  >;
 }
 
 export interface TestOptions extends CheckOptions {

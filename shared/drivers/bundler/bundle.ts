@@ -1,4 +1,7 @@
+import { realpathSync } from "node:fs";
+import inspector from "node:inspector";
 import { basename, dirname, join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import { type BuildFailure, type BuildOptions, build, buildSync } from "esbuild";
 import { UsageError } from "../../base/errors.ts";
 import { PACKAGE_ROOT } from "./package-root.ts";
@@ -12,10 +15,12 @@ export function bundleJob(file: string): string {
   }
 }
 
-/** The same without blocking, which also starts sooner. */
+/** The same for this machine. It does not block, and its source map leads a debugger to the job's files. */
 export async function bundleJobAsync(file: string): Promise<string> {
   try {
-    return (await build(options(file))).outputFiles[0]?.text as string;
+    const sourceRoot = `${pathToFileURL(realpathSync(dirname(resolve(file))))}/`;
+    return (await build({ ...options(file), sourceRoot, sourcesContent: inspector.url() !== undefined })).outputFiles[0]
+      ?.text as string;
   } catch (error) {
     throw explained(error, file);
   }

@@ -9,13 +9,22 @@ import { takeThread } from "./threads.ts";
 export interface WorkerSetup {
   readonly bundleFile: string;
   readonly tempDir: string;
+  /** The file that holds what standard input gave. */
+  readonly stdinFile?: string;
 }
 
 export type WorkerCall = TaskRef | { readonly run: string; readonly previousWave?: string };
 export type Reply = { readonly result: unknown } | { readonly failure: Failure; readonly name: string };
 
+/** Where the calls of a local run are made. */
+export interface Workers {
+  call<Result>(call: WorkerCall): Promise<Result>;
+  /** Once it has resolved, no call writes anything more. */
+  stop(): Promise<void>;
+}
+
 /** Worker threads, started as calls need them. The caller bounds how many calls run at once. */
-export class Pool {
+export class Pool implements Workers {
   private readonly setup: WorkerSetup;
   private readonly onLog: (line: string) => void;
   private readonly all = new Set<Worker>();

@@ -22,7 +22,7 @@ import { bundleJobAsync } from "../bundler/bundle.ts";
 import { jobFile } from "../bundler/job-file.ts";
 import { drive } from "../drive.ts";
 import type { RunProgress } from "../progress.ts";
-import { Pool, type WorkerCall } from "./pool.ts";
+import { Pool, type WorkerCall, type WorkerSetup, type Workers } from "./pool.ts";
 import { newTempFolder, removeDeadRuns } from "./run-folders.ts";
 
 export interface LocalOptions {
@@ -38,7 +38,16 @@ export interface LocalOptions {
 const ATTEMPTS = 3;
 
 /** Runs a job on worker threads. The request's `job` is a file or an example's name. */
-export async function runLocal(given: RunRequest, options: LocalOptions = {}): Promise<Summary> {
+export function runLocal(given: RunRequest, options: LocalOptions = {}): Promise<Summary> {
+  return runLocalOn((setup) => new Pool(setup, options.onLog ?? console.error), given, options);
+}
+
+/** The same for the command line, which has a say in how the workers are set up. */
+export async function runLocalOn(
+  startWorkers: (setup: WorkerSetup) => Workers,
+  given: RunRequest,
+  options: Omit<LocalOptions, "onLog">,
+): Promise<Summary> {
   const request = parseRequest(given);
   const workers = validate(wholeNumber(1, 1024), options.workers ?? availableParallelism(), "The number of workers");
   const file = jobFile(request.job);
@@ -46,7 +55,7 @@ export async function runLocal(given: RunRequest, options: LocalOptions = {}): P
 
   const tempDir = newTempFolder();
   const bundleFile = join(tempDir, "job.cjs");
-  const pool = new Pool({ bundleFile, tempDir }, options.onLog ?? console.error);
+  const pool = startWorkers({ bundleFile, tempDir });
   try {
     const ledger = new RunLedger(new AnyStore(), join(tempDir, runId()));
     await ledger.submit({ ...request, job: basename(file, extname(file)), output });
@@ -64,10 +73,10 @@ export async function runLocal(given: RunRequest, options: LocalOptions = {}): P
 /** Does locally what the state machine does on AWS. */
 class Driver {
   private readonly ledger: RunLedger;
-  private readonly pool: Pool;
+  private readonly pool: Workers;
   private readonly options: LocalOptions & { readonly workers: number };
 
-  constructor(ledger: RunLedger, pool: Pool, options: Driver["options"]) {
+  constructor(ledger: RunLedger, pool: Workers, options: Driver["options"]) {
     this.ledger = ledger;
     this.pool = pool;
     this.options = options;

@@ -4,6 +4,7 @@ import type { Counters } from "../../ledger/counters.ts";
 import type { Split } from "../../ledger/split.ts";
 import type { RecordSource } from "./source.ts";
 import { steppedBy } from "./stepped-by.ts";
+import { upTo } from "./up-to.ts";
 
 export interface FileSourceOptions {
   readonly store: ByteSource;
@@ -25,7 +26,8 @@ export async function* fileSource(
     const tally = { emptyRows: 0 };
     let skipping = index === 0 && from > 0;
     try {
-      for await (const batch of reader.read(bytes, skipping ? { ...piece, from } : piece, tally)) {
+      const batches = reader.read(bytes, skipping ? { ...piece, from } : piece, tally);
+      for await (const batch of upTo(batches, piece.cutoff?.lastOffset)) {
         const records = skipping ? skipTo(batch, from) : batch;
         // The task before this one has counted what lay before its last record.
         if (skipping) tally.emptyRows = 0;
@@ -36,7 +38,7 @@ export async function* fileSource(
     } finally {
       counters.emptyRows += tally.emptyRows;
     }
-    counters.inputBytes += piece.end - piece.start;
+    counters.inputBytes += piece.cutoff?.bytes ?? piece.end - piece.start;
     index++;
   }
 }

@@ -7,6 +7,7 @@ import { totalSize } from "../../planner/splits.ts";
 import { inputReaders, stagesOf } from "../../planner/stages.ts";
 import type { Store } from "../../store/store.ts";
 import { readSideInputs } from "../../task/job/side-inputs.ts";
+import { upTo } from "../../task/sources/up-to.ts";
 import { type Dataset, type HeldRecord, hold } from "../memory/dataset.ts";
 
 export interface InputSample extends Dataset {
@@ -81,7 +82,7 @@ function spread(files: readonly InputFile[], limit: number): InputFile[] {
 
 /** Only a format of lines can be entered in the middle without knowing what came before. */
 function stretchesOf(file: InputFile, reader: Reader, wanted: number): Stretch[] {
-  const enterable = reader.unit === "byte" && !reader.scan && reader.splittable(file.path);
+  const enterable = !file.cutoff && reader.unit === "byte" && !reader.scan && reader.splittable(file.path);
   const count = enterable ? Math.ceil(Math.min(wanted, file.size / LEAST_STRETCH_BYTES)) : 1;
   const cut = (index: number): number => Math.floor((file.size * index) / count);
   return Array.from({ length: count }, (_, index) => ({ ...file, start: cut(index), end: cut(index + 1) }));
@@ -95,7 +96,7 @@ async function readStart(
 ): Promise<{ records: HeldRecord[]; bytes: number; ended: boolean }> {
   const records: HeldRecord[] = [];
   let bytes = 0;
-  for await (const batch of reader.read(store, stretch)) {
+  for await (const batch of upTo(reader.read(store, stretch), stretch.cutoff?.lastOffset)) {
     while (batch.next()) {
       if (records.length >= most.records || bytes >= most.bytes) return { records, bytes, ended: false };
       records.push(hold(stretch, reader, batch));

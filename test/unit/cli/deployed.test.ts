@@ -42,6 +42,15 @@ describe("fetch -o -", () => {
   });
 });
 
+test("submit uploads standard input", async () => {
+  const { stack } = await deployed("finished-text");
+  const child = startCli(["submit", "words", "-"], folderWith(), stack.environment);
+  child.stdin!.end("piped\n");
+  expect(await once(child, "close")).toEqual([0, null]);
+  const uploaded = [...stack.model.objects.keys()].filter((key) => /_uploads\/.*\/stdin$/.test(key));
+  expect(uploaded).toHaveLength(1);
+});
+
 test.each([
   [["logs/dt=1/a.gz"], ".", ["logs/dt=1/a.gz"]],
   [["./logs/dt=1/"], ".", ["logs/dt=1/a.gz"]],

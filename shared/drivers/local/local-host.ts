@@ -1,0 +1,23 @@
+import { coordinate } from "../../coordinator/coordinate.ts";
+import type { Host, LoadedJob } from "../../host/host.ts";
+import { loadJob } from "../../host/load-job.ts";
+import { storeWithStdin } from "../../store/stdin-store.ts";
+import { runTask } from "../../task/run-task.ts";
+import type { WorkerCall, WorkerSetup } from "./pool.ts";
+import { hasDriverEnded } from "./run-folders.ts";
+
+/** This machine, as the coordinator and the tasks see it. The job is loaded once, when it is first needed. */
+export function localHost({ bundleFile, tempDir, stdinFile }: WorkerSetup): Host {
+  let loaded: LoadedJob | undefined;
+  return {
+    store: storeWithStdin(stdinFile),
+    tempDir,
+    driver: tempDir,
+    hasEnded: hasDriverEnded,
+    loadJob: async (): Promise<LoadedJob> => (loaded ??= loadJob(bundleFile)),
+  };
+}
+
+export function perform(host: Host, call: WorkerCall): Promise<unknown> {
+  return "task" in call ? runTask(host, call) : coordinate(host, call.run, call.previousWave);
+}
