@@ -14,7 +14,7 @@ const stack = new Stack(app, "Faults");
 const bucket = new Bucket(stack, "Lake");
 new CfnOutput(stack, "LakeBucket", { value: bucket.bucketName });
 new MapReduce(stack, "Jobs", {
-  jobs,
+  jobs: { ...jobs, "daily-logs": join(import.meta.dirname, "../../jobs/daily-logs.ts") },
   timeout: Duration.seconds(10),
   environment: { GREETING: "hello from the stack" },
   encryptionKey: new Key(stack, "Key"),

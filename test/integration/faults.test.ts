@@ -1,8 +1,13 @@
+import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { InvokeCommand, LambdaClient } from "@aws-sdk/client-lambda";
 import { DescribeExecutionCommand, StartExecutionCommand, StopExecutionCommand } from "@aws-sdk/client-sfn";
 import { ReceiveMessageCommand, SQSClient } from "@aws-sdk/client-sqs";
 import { parquetWriteBuffer } from "hyparquet-writer";
 import { beforeAll, expect, test } from "vitest";
+import { connect } from "../../shared/drivers/index.ts";
+import { namesIn, summaryRecord } from "../../shared/ledger/output-files.ts";
+import { figuresOfLogs, figuresOfTable, SAMPLE } from "../support/daily-logs.ts";
+import { folderWith } from "../support/folder.ts";
 import { deploy } from "../support/localstack/cdk.ts";
 import { DeployedStack } from "../support/localstack/deployed-stack.ts";
 import { auditCalls } from "../support/localstack/recorded-calls.ts";
@@ -166,6 +171,48 @@ describeOnLocalStack("a stack whose job misbehaves", () => {
     const sqs = new SQSClient({ useQueueUrlAsEndpoint: false });
     const letter = await until("a dead letter", async () => (await sqs.send(receive)).Messages?.[0]);
     expect(JSON.parse(letter.Body!)).toEqual(event);
+  });
+
+  test("daily-logs builds one table from an upload for each day, and a repeated day replaces only itself", async () => {
+    const output = `s3://${stack.outputs.LakeBucket}/reports/${crypto.randomUUID()}`;
+    const deployment = await connect({ stack: "Faults" });
+    const logs = folderWith();
+    cpSync(SAMPLE, logs, { recursive: true });
+    const upload = async (day: string) => {
+      const files = readdirSync(`${logs}/${day}`).map((name) => [
+        `${day}/${name}`,
+        readFileSync(`${logs}/${day}/${name}`),
+      ]);
+      const ready = { output, settings: { overwritePartitions: true } };
+      const id = await stack.uploadBatch("daily-logs", Object.fromEntries(files), ready);
+      const ended = async () => (await stack.executions(id)).find(({ status }) => status !== "RUNNING");
+      await until(`the end of run ${id}`, ended);
+      const status = await deployment.status(id);
+      expect(status, status.failure?.message).toMatchObject({ state: "succeeded", summary: { run: id } });
+      return status;
+    };
+    const figures = async (id: string) =>
+      figuresOfTable(folderWith((await stack.result("daily-logs", id, output)).parts));
+    const days = readdirSync(logs).sort();
+    const runs = await Promise.all(days.map(upload));
+    expect(await figures(runs[0].id)).toEqual(await figuresOfLogs(`${logs}/*/*.gz`));
+
+    // A claim that is fresh makes the next run pause, until it is taken back.
+    const record = summaryRecord(stack.store, output);
+    const table = await record.need();
+    await record.put({ ...table, claim: { run: "another", time: Date.now(), files: namesIn(table), folders: [] } });
+    const pauses = async () =>
+      (await stack.logs("coordinate")).filter(({ message }) => message === "Publishing paused").length;
+    const paused = await pauses();
+    cpSync(`${logs}/${days[0]}/access.log.gz`, `${logs}/${days[1]}/late.log.gz`);
+    const repeating = upload(days[1]);
+    await until("a pause", async () => (await pauses()) > paused);
+    await record.put(table);
+    const repeated = await repeating;
+    expect(repeated.summary.replaced).toEqual({ parts: 1, folders: [days[1]], removedFolders: [] });
+    expect(await figures(repeated.id)).toEqual(await figuresOfLogs(`${logs}/*/*.gz`));
+    const fetched = await deployment.fetch(runs[0].id, folderWith());
+    expect(fetched).toEqual([`${days[0]}/part-r-00000.parquet`, "_run.json", "_SUCCESS"]);
   });
 
   test("each function's policy allows every call that it made", async ({ skip }) => {

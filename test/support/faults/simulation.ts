@@ -9,6 +9,7 @@ import { Driver } from "./driver.ts";
 import { Rivals } from "./rivals.ts";
 import { SCENARIOS, type Scenario } from "./scenarios.ts";
 import { type Actor, FAULTS, type Fault, pick, type Random, Scheduler, seeded } from "./scheduler.ts";
+import { TableWriters } from "./table-writers.ts";
 import { RUN, World } from "./world.ts";
 
 /** Faults stop here, so that every schedule ends. */
@@ -70,9 +71,9 @@ export class Simulation {
     return scheduler.trace;
   }
 
-  /** Like `run`, for a schedule of two runs on one output. */
-  async runRivals(seed: number): Promise<string[]> {
-    const rivals = new Rivals(seed, this.#tempDir, (event) => this.#count(event), this.#newStore());
+  /** Like `run`, for a schedule of two runs on one output, or on one table. */
+  async runRivals(seed: number, Runs: typeof Rivals | typeof TableWriters = Rivals): Promise<string[]> {
+    const rivals = new Runs(seed, this.#tempDir, (event) => this.#count(event), this.#newStore());
     await rivals.play().catch((cause: Error) => {
       throw Object.assign(new Error(`Seed ${seed} (two runs): ${cause.message}`, { cause }), {
         trace: rivals.trace.join("\n"),
@@ -81,8 +82,9 @@ export class Simulation {
     return rivals.trace;
   }
 
-  /** Every fifth seed is a schedule of two runs. */
+  /** Every fifth seed is a schedule of two runs on one output, and as many are of two on one table. */
   runSeed(seed: number): Promise<string[]> {
+    if (seed % 5 === 3) return this.runRivals(seed, TableWriters);
     return seed % 5 === 4 ? this.runRivals(seed) : this.run(scheduleOf(seed));
   }
 

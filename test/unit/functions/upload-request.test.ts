@@ -85,6 +85,7 @@ test.each([
   { output: "s3://out/reports/monday" },
   { output: "s3://lake/reports/monday" },
   { output: "s3://lake/reports/done", settings: { overwrite: true } },
+  { output: "s3://lake/reports/done", settings: { overwritePartitions: true } },
 ])("%j is allowed", async (request) => {
   expect(await admit(request)).toMatchObject(request);
 });
@@ -104,6 +105,9 @@ test.each([
   [{ output: "s3://lake/reports/done" }, "another run's output"],
   [{ output: "s3://lake/reports/done/inside", settings: { overwrite: true } }, "another run's output"],
   [{ output: "s3://out/done", settings: { overwrite: true } }, "overwriting s3://out/done is not allowed"],
+  [{ settings: { overwritePartitions: true } }, "overwriting s3://out/count/id is not allowed"],
+  [{ output: "s3://out/new", settings: { overwritePartitions: true } }, "overwriting s3://out/new is not allowed"],
+  [{ output: "s3://lake/reports/done/dt=1", settings: { overwritePartitions: true } }, "another run's output"],
   [{ job: "secret" }, 'cannot run "secret"'],
   [{ inptus: ["typo"] }, "inptus"],
   ["{ nope", "not JSON"],

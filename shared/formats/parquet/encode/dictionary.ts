@@ -4,6 +4,8 @@ import { Span } from "../../../shuffle/codec/bytes.ts";
 /** As in other writers. A reader holds a whole dictionary in memory. */
 const MAX_DICTIONARY_BYTES = MB;
 const MAX_ENTRIES = 1 << 17;
+/** If nine in ten of the first values differ, the rest would most likely overflow the dictionary. */
+const TRIAL_VALUES = 1 << 15;
 /** Values that were chosen to collide cost no more than this many comparisons each. */
 const PROBES_PER_VALUE = 8;
 
@@ -30,6 +32,7 @@ export function dictionaryOf(plain: Span, count: number, width: number): Diction
   let size = 0;
   let probes = PROBES_PER_VALUE * count;
   for (let value = 0, at = 0; value < count; value++) {
+    if (value === TRIAL_VALUES && size > 0.9 * TRIAL_VALUES) return undefined;
     const length = width || 4 + view.getInt32(at, true);
     let slot = hashOf(view, at, length) >>> shift;
     let index = slots[slot]! - 1;
