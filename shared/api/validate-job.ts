@@ -57,7 +57,10 @@ const jobSchema = v.strictObject({
   partition: oneOf([v.picklist(["hash", "range"]), callback], '"hash", "range" or a function'),
   reducers: v.optional(wholeNumber(0, LIMITS.reducers)),
   divisible: v.optional(v.boolean("true or false")),
-  output: oneOf([v.object({ kind: v.picklist(["text", "csv", "jsonl"]) })], "text(), csv() or jsonl()"),
+  output: oneOf(
+    [v.object({ kind: v.picklist(["text", "csv", "jsonl", "parquet"]) })],
+    "text(), csv(), jsonl() or parquet()",
+  ),
   settings: v.optional(jobSettingsSchema),
 });
 

@@ -1,6 +1,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { basename, extname, join, resolve } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import pMap from "p-map";
 import { messageOf, RunError } from "../../base/errors.ts";
 import { validate, wholeNumber } from "../../base/validate.ts";
@@ -8,6 +9,7 @@ import type { Step } from "../../coordinator/coordinate.ts";
 import { giveUp } from "../../coordinator/output/give-up.ts";
 import { failureOf } from "../../ledger/failure.ts";
 import { readLine } from "../../ledger/json-lines.ts";
+import { publishedSummary } from "../../ledger/publishing.ts";
 import { parseRequest, type RunRequest } from "../../ledger/request.ts";
 import { runId } from "../../ledger/run-id.ts";
 import { RunLedger } from "../../ledger/run-ledger.ts";
@@ -63,7 +65,7 @@ export async function runLocalOn(
     writeFileSync(bundleFile, bundle);
     await new Driver(ledger, pool, { ...options, workers }).run();
     if (isLocalFile(output)) new FileStore().removeOrphans(output);
-    return (await ledger.outcome.need()).summary;
+    return await publishedSummary(ledger, (await ledger.outcome.need()).summary);
   } finally {
     await pool.stop();
     rmSync(tempDir, { recursive: true, force: true, maxRetries: 3 });
@@ -88,6 +90,7 @@ class Driver {
       await drive(store, {
         coordinate: (previousWave) => this.retried<Step>({ run, previousWave }),
         runWave: (tasks, wave) => this.runWave(tasks, wave),
+        wait: (milliseconds) => setTimeout(milliseconds, undefined, { signal: this.options.signal }),
       });
     } catch (error) {
       await this.pool.stop();
