@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { validateJob } from "../shared/api/validate-job.ts";
 import { MB } from "../shared/base/units.ts";
 import { validate, wholeNumber } from "../shared/base/validate.ts";
 import { checkOutputSettings, inspectOutput } from "../shared/coordinator/output/inspect-output.ts";
@@ -68,7 +69,7 @@ export async function printPlan(name: string, { inputs, stdinFile }: SavedInputs
   if (flags.workers !== undefined) validate(wholeNumber(1, 10_000), flags.workers, "--workers");
   const store = storeWithStdin(stdinFile);
   const { layout, concurrency, measured } = await withJob(name, async (loaded) => {
-    checkOutputSettings(request, loaded.job.output);
+    checkOutputSettings(request, validateJob(loaded.job).output);
     const layout = await layOut(store, loaded.job, request);
     const concurrency = stagesOf(loaded.job).map((stage) => stage.concurrency ?? 1);
     return { layout, concurrency, measured: flags.measure ? await measure(store, loaded, layout, request) : undefined };

@@ -1,4 +1,5 @@
 import type { Job } from "../api/job.ts";
+import { validateJob } from "../api/validate-job.ts";
 import type { Host } from "../host/host.ts";
 import { plannedJob } from "../host/planned-job.ts";
 import type { LineRange } from "../ledger/json-lines.ts";
@@ -19,7 +20,7 @@ export async function writePlan(host: Host, ledger: RunLedger, outdated?: Plan):
   const startedAt = Date.now();
   const request = await ledger.request.need();
   const { job, hash } = await host.loadJob(request.job);
-  checkOutputSettings(request, job.output);
+  checkOutputSettings(request, validateJob(job).output);
   const layout = await layOut(host.store, job, request, host.heldInput);
   const { files, side, planFor } = layout;
   const replaced = await inspectOutput(ledger, request, layout.listed, host.hasEnded);

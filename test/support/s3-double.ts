@@ -5,7 +5,7 @@ import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { S3Client, S3ClientConfig } from "@aws-sdk/client-s3";
 import { createS3Client } from "../../shared/store/s3/link.ts";
-import { type Reply, S3Model } from "./s3-model.ts";
+import { type Bodies, failure, type Reply, S3Model } from "./s3-model.ts";
 
 const SLICE_BYTES = 256 * 1024;
 
@@ -15,6 +15,8 @@ export interface Shaping {
   latencyMs?: number;
   /** For all bodies together, in both directions. */
   bytesPerSecond?: number;
+  /** Whether to answer a request with 503 SlowDown. */
+  isThrottled?: (request: IncomingMessage) => boolean;
 }
 
 export interface Loopback {
@@ -30,16 +32,17 @@ export interface S3Double extends Loopback {
 }
 
 /** S3 over HTTP on a loopback port, in this process, for the calls that the store makes. Every bucket exists. */
-export async function startS3Double(shaping: Shaping = {}): Promise<S3Double> {
-  const model = new S3Model();
+export async function startS3Double(shaping: Shaping = {}, model = new S3Model()): Promise<S3Double> {
   const wire = new Wire(shaping);
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const body: Buffer[] = [];
     for await (const chunk of wire.carry(request)) body.push(chunk);
     if (shaping.latencyMs) await sleep(shaping.latencyMs);
-    const reply = model.answer(request, Buffer.concat(body));
+    const reply = shaping.isThrottled?.(request)
+      ? failure(503, "SlowDown")
+      : model.answer(request, Buffer.concat(body));
     response.writeHead(reply.status, { "content-length": reply.body.length, ...reply.headers });
-    await pipeline(wire.carry(request.method === "HEAD" ? [] : slices(reply)), response);
+    await pipeline(wire.carry(request.method === "HEAD" ? [] : slices(reply, model.bodies)), response);
   }
   const server = createServer((request, response) => serve(request, response).catch(() => response.destroy()));
   return { ...(await listen(server)), model, wire };
@@ -61,8 +64,8 @@ export async function listen(server: Server): Promise<Loopback> {
   };
 }
 
-function* slices({ body }: Reply): Iterable<Buffer> {
-  for (let at = 0; at < body.length; at += SLICE_BYTES) yield body.subarray(at, at + SLICE_BYTES);
+function* slices({ body }: Reply, bodies: Bodies): Iterable<Buffer> {
+  for (let at = 0; at < body.length; at += SLICE_BYTES) yield bodies.load(body.subarray(at, at + SLICE_BYTES));
 }
 
 /** One link that all bodies share. Time spent idle earns at most a few milliseconds of credit, as on a real one. */

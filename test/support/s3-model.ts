@@ -6,14 +6,33 @@ const MIN_PART_BYTES = 5 * 1024 * 1024;
 const PAGE = 1000;
 const MODIFIED = new Date().toUTCString();
 
+/** An object's bytes. They need not be in memory. */
+export interface Body {
+  readonly length: number;
+  subarray(start: number, end: number): Body;
+}
+
+/** Where the model keeps what is uploaded. */
+export interface Bodies {
+  keep(data: Buffer): Body;
+  join(parts: Body[]): Body;
+  load(body: Body): Buffer;
+}
+
+export const IN_MEMORY: Bodies = {
+  keep: (data) => data,
+  join: (parts) => Buffer.concat(parts as Buffer[]),
+  load: (body) => body as Buffer,
+};
+
 export interface Reply {
   readonly status: number;
   readonly headers: Record<string, string | number>;
-  readonly body: Buffer;
+  readonly body: Body;
 }
 
 interface Stored {
-  readonly data: Buffer;
+  readonly data: Body;
   readonly etag: string;
   readonly metadata: Record<string, string>;
 }
@@ -28,6 +47,12 @@ interface OpenUpload {
 export class S3Model {
   readonly objects = new Map<string, Stored>();
   readonly uploads = new Map<string, OpenUpload>();
+
+  readonly bodies: Bodies;
+
+  constructor(bodies: Bodies = IN_MEMORY) {
+    this.bodies = bodies;
+  }
 
   answer({ method, url, headers }: IncomingMessage, body: Buffer): Reply {
     const [path, search] = url!.split("?") as [string, string?];
@@ -50,7 +75,7 @@ export class S3Model {
     if (headers["if-match"] && headers["if-match"] !== this.objects.get(name)?.etag) {
       return this.objects.has(name) ? failure(412, "PreconditionFailed") : failure(404, "NoSuchKey");
     }
-    const object = stored(body, metadataOf(headers));
+    const object = this.#stored(body, metadataOf(headers));
     this.objects.set(name, object);
     return empty(200, { etag: object.etag });
   }
@@ -80,6 +105,10 @@ export class S3Model {
     const IsTruncated = names.length > PAGE;
     const next = IsTruncated && { NextContinuationToken: Buffer.from(names[PAGE - 1]!).toString("hex") };
     return xml("ListBucketResult", tags({ EncodingType: "url", IsTruncated, ...next }) + contents.join(""));
+  }
+
+  #stored(data: Buffer, metadata: Record<string, string>): Stored {
+    return { data: this.bodies.keep(data), metadata, etag: `"${crc32(data).toString(16)}${data.length.toString(16)}"` };
   }
 
   #delete(bucket: string, body: Buffer): Reply {
@@ -114,7 +143,7 @@ export class S3Model {
     const upload = this.uploads.get(id);
     if (!upload) return failure(404, "NoSuchUpload");
     if (method === "PUT") {
-      const part = stored(body, {});
+      const part = this.#stored(body, {});
       upload.parts.set(Number(query.get("partNumber")), part);
       return empty(200, { etag: part.etag });
     }
@@ -126,7 +155,8 @@ export class S3Model {
     const parts = textsOf("PartNumber", body).map((number) => upload.parts.get(Number(number)));
     if (parts.length === 0 || parts.some((part, i) => part?.etag !== etags[i])) return failure(400, "InvalidPart");
     if (parts.slice(0, -1).some((part) => part!.data.length < MIN_PART_BYTES)) return failure(400, "EntityTooSmall");
-    const object = stored(Buffer.concat(parts.map((part) => part!.data)), upload.metadata);
+    const data = this.bodies.join(parts.map((part) => part!.data));
+    const object = { data, metadata: upload.metadata, etag: `"${crc32(etags.join()).toString(16)}-${parts.length}"` };
     this.objects.set(upload.name, object);
     this.uploads.delete(id);
     return xml("CompleteMultipartUploadResult", tags({ ETag: object.etag }));
@@ -165,10 +195,6 @@ function textsOf(tag: string, body: Buffer): string[] {
 
 function empty(status: number, headers: Reply["headers"]): Reply {
   return { status, headers, body: Buffer.alloc(0) };
-}
-
-function stored(data: Buffer, metadata: Record<string, string>): Stored {
-  return { data, metadata, etag: `"${crc32(data).toString(16)}${data.length.toString(16)}"` };
 }
 
 function metadataOf(headers: IncomingHttpHeaders): Record<string, string> {

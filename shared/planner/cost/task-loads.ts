@@ -44,7 +44,7 @@ export function loadsOf(layout: StageLayout, assumed: Assumptions): { phases: Ph
     return { ...read, networkBytes: read.networkBytes + written, reads: read.reads + Number(ranged), writes };
   });
   const outputBytes = outputShare * splits.reduce((total, split) => total + unpackedBytes(split), 0);
-  const partition = outputBytes / reducers;
+  const partition = outputBytes / Math.max(1, reducers);
   const reduce: Load = {
     cpuSeconds: partition / assumed.reducingBytesPerSecond,
     networkBytes: 2 * partition,

@@ -5,12 +5,11 @@ export type Files = Readonly<Record<string, string>>;
 
 const MARK = /#[0-9a-f]{12}/g;
 
-/** A hand-over adds a map task, and so changes how much is combined and shuffled. It must not change these. */
+/** A hand-over adds a task, and so changes how much is combined and shuffled. It must not change these. */
 const LOGICAL = [
   "inputBytes",
   "mapInputRecords",
   "mapOutputRecords",
-  "reduceTasks",
   "reduceInputGroups",
   "outputRecords",
   "outputBytes",
@@ -22,15 +21,26 @@ export function summaryOf(files: Files): Summary {
 }
 
 export function handedOver(files: Files): boolean {
-  return summaryOf(files).tasks.some((task) => /_\d+$/.test(task.id));
+  return summaryOf(files).tasks.some((task) => /_\d+/.test(task.id));
 }
 
-/** What two runs must agree on. Files that hand-overs have cut in several are joined again, and marks are dropped. */
+/** What has happened to a run's tasks, by their names. */
+export function taskEvents(files: Files): string[] {
+  const events = {
+    "a reducer handed over": /reduce.*_\d/,
+    "a partition was divided": /reduce-\d+-\d/,
+    "a lost map was done again": /map.*again/,
+  };
+  const { tasks } = summaryOf(files);
+  return Object.entries(events).flatMap(([event, name]) => (tasks.some(({ id }) => name.test(id)) ? event : []));
+}
+
+/** What two runs must agree on. Files that hand-overs or a division have cut in several are joined again, and marks are dropped. */
 export function resultOf(files: Files, exact: boolean): object {
   const { counters, userCounters } = summaryOf(files);
   const texts: Record<string, string> = {};
   for (const [name, text] of Object.entries(files)) {
-    const whole = name.replace(/(?<=\d)_\d+/, "");
+    const whole = name.replace(/(?<=-\d{5})(-\d{3})?(_\d+)?/, "");
     if (name !== "_run.json") texts[whole] = (texts[whole] ?? "") + text.replace(MARK, "");
   }
   return {

@@ -6,7 +6,9 @@ import { giveUp } from "../../../shared/coordinator/output/give-up.ts";
 import { drive } from "../../../shared/drivers/drive.ts";
 import type { Host } from "../../../shared/host/host.ts";
 import { type Failure, failureOf } from "../../../shared/ledger/failure.ts";
+import { readLine } from "../../../shared/ledger/json-lines.ts";
 import { RunLedger, recordTaskFailure } from "../../../shared/ledger/run-ledger.ts";
+import type { TaskSpec } from "../../../shared/ledger/task-spec.ts";
 import type { TaskRef } from "../../../shared/ledger/wave.ts";
 import { runTask } from "../../../shared/task/run-task.ts";
 import { heldStore } from "./held-store.ts";
@@ -22,7 +24,7 @@ export interface DriverOptions {
   readonly run: string;
   /** The chance that a call of a task is delivered a second time. */
   readonly duplicates: number;
-  /** The chance that a map finds its deadline near, and hands over after one record; or a coordinator, after one part. */
+  /** The chance that a task finds its deadline near, and hands over after one record; or a coordinator, after one part. */
   readonly deadlines: number;
 }
 
@@ -96,10 +98,17 @@ export class Driver {
     return deadlines > 0 && random() < deadlines ? { ...host, deadline: 1 } : host;
   }
 
+  /** Another execution may have finished the run, and removed the specs. */
+  #specOf(ref: TaskRef): Promise<Partial<TaskSpec>> {
+    return readLine<TaskSpec>(this.#options.host.store, ref.spec).catch(() => ({}));
+  }
+
   async #task(ref: TaskRef): Promise<void> {
     const { scheduler, random, duplicates, deadlines } = this.#options;
+    const { phase, stage } = await this.#specOf(ref);
+    const mayHandOver = phase === "map" || (phase === "reduce" && stage?.divisible);
     const attempt = (host: Host): Promise<void> =>
-      runTask({ ...host, deadline: ref.task.includes("/map-") && random() < deadlines ? 1 : undefined }, ref);
+      runTask({ ...host, deadline: mayHandOver && random() < deadlines ? 1 : undefined }, ref);
     if (random() < duplicates) this.#call(ref.task, attempt, scheduler.pause() - 3).catch(() => {});
     try {
       await this.#retried(ref.task, attempt);

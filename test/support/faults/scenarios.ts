@@ -9,6 +9,8 @@ export interface Scenario {
   /** By name below the input folder. */
   readonly files: Readonly<Record<string, string>>;
   readonly settings: RequestSettings;
+  /** See `Host.divideAbove`. The clean run does without. */
+  readonly divideAbove?: number;
   /** The job of an earlier run, whose output this one replaces. */
   readonly replaces?: Job;
   /** What changes at some point of the run: the job's code, or one of its files. */
@@ -65,6 +67,7 @@ function marking(reducers: number): Job {
       }
     },
     reducers,
+    divisible: true,
     reduce:
       reducers === 0
         ? undefined
@@ -86,6 +89,13 @@ export const SCENARIOS: readonly Scenario[] = [
   },
   { name: "non-deterministic", job: marking(3), files, settings },
   { name: "non-deterministic and map-only", job: marking(0), files, settings },
+  {
+    name: "a partition far above the others",
+    job: { ...marking(2), partition: (word) => Number(word === "end") },
+    files,
+    settings,
+    divideAbove: 1,
+  },
   { name: "overwrite", job: wordCount, files, settings: { ...settings, overwrite: true }, replaces: counting(7, 4) },
   { name: "input overwritten", job: wordCount, files, settings, change: { files: { "a.txt": POEM.toUpperCase() } } },
   { name: "code redeployed", job: wordCount, files, settings, change: { job: counting(100, 3) } },

@@ -4,7 +4,7 @@ import type { Failure } from "../../../shared/ledger/failure.ts";
 import { RunLedger } from "../../../shared/ledger/run-ledger.ts";
 import { MemoryStore } from "../../../shared/store/memory-store.ts";
 import { listed } from "../listed.ts";
-import { checkMarks, checkSummary, type Files, handedOver, resultOf, summaryOf } from "./checks.ts";
+import { checkMarks, checkSummary, type Files, handedOver, resultOf, summaryOf, taskEvents } from "./checks.ts";
 import { Driver } from "./driver.ts";
 import { Rivals } from "./rivals.ts";
 import { SCENARIOS, type Scenario } from "./scenarios.ts";
@@ -24,6 +24,8 @@ export interface Schedule {
   readonly executions: number;
   /** The step at which a failure is reported from outside, while the run goes on. */
   readonly cancelAt?: number;
+  /** The steps at which a shuffle object is lost. */
+  readonly losses?: readonly number[];
   readonly duplicates: number;
   readonly deadlines: number;
 }
@@ -40,6 +42,7 @@ export function scheduleOf(seed: number): Schedule {
     cancelAt: random() < 0.3 ? Math.floor(random() * 250) : undefined,
     duplicates: pick(random, [0, 0.3, 0.8]),
     deadlines: pick(random, [0, 0, 0.4]),
+    losses: Array.from({ length: pick(random, [0, 0, 1, 2]) }, () => 40 + Math.floor(random() * 160)),
   };
 }
 
@@ -101,6 +104,7 @@ export class Simulation {
     const watch = async (): Promise<void> => {
       assert(scheduler.step < MAX_STEPS, "The run does not end.");
       if (scheduler.step === changeAt && scenario.change) await world.apply(scenario.change);
+      if (schedule.losses?.includes(scheduler.step)) await world.loseShuffleObject(random);
       if (/: (get|stat|list|read) /.test(scheduler.trace.at(-1)!)) return;
       const now = await world.output();
       if (sealed) {
@@ -158,8 +162,9 @@ export class Simulation {
   }
 
   async #checkResult(scenario: Scenario, files: Files): Promise<void> {
-    const exact = !handedOver(files);
-    if (!exact) this.#count("handed over");
+    const exact = !handedOver(files) && !scenario.divideAbove;
+    for (const event of taskEvents(files)) this.#count(event);
+    if (handedOver(files)) this.#count("handed over");
     const result = resultOf(files, exact);
     const allowed = (await this.#cleanOutputs(scenario)).map((clean) => resultOf(clean, exact));
     assert.deepEqual(result, allowed.find((clean) => isDeepStrictEqual(clean, result)) ?? allowed[0]);
@@ -173,7 +178,7 @@ export class Simulation {
     const outputs = this.#clean.get(scenario) ?? [];
     if (outputs.length > 0) return outputs;
     for (const change of scenario.change ? [{}, scenario.change] : [{}]) {
-      const world = await World.of({ ...scenario, replaces: undefined }, this.#tempDir);
+      const world = await World.of({ ...scenario, replaces: undefined, divideAbove: undefined }, this.#tempDir);
       await world.apply(change);
       assert.equal((await world.executeCalmly()).failure, undefined);
       outputs.push(await world.output());

@@ -2,10 +2,10 @@ import type { Job } from "../../../shared/api/job.ts";
 import type { Host } from "../../../shared/host/host.ts";
 import { RunLedger } from "../../../shared/ledger/run-ledger.ts";
 import { MemoryStore } from "../../../shared/store/memory-store.ts";
-import { textsBelow } from "../listed.ts";
+import { listed, textsBelow } from "../listed.ts";
 import { Driver, type DriverOptions } from "./driver.ts";
 import type { Scenario } from "./scenarios.ts";
-import { Scheduler, seeded } from "./scheduler.ts";
+import { pick, type Random, Scheduler, seeded } from "./scheduler.ts";
 
 export const INPUT = "mem://input/files";
 export const OUTPUT = "mem://output/result";
@@ -22,7 +22,7 @@ export class World {
     this.store = store;
     this.#scenario = scenario;
     const loadJob = async () => ({ job: this.#deployed.at(-1)!, hash: `version ${this.#deployed.length}` });
-    this.host = { store, tempDir, loadJob };
+    this.host = { store, tempDir, loadJob, divideAbove: scenario.divideAbove };
   }
 
   static async of(scenario: Scenario, tempDir: string, store = new MemoryStore()): Promise<World> {
@@ -40,6 +40,14 @@ export class World {
   async apply({ job, files = {} }: NonNullable<Scenario["change"]>): Promise<void> {
     if (job) this.#deployed.push(job);
     for (const [name, text] of Object.entries(files)) await this.store.put(`${INPUT}/${name}`, Buffer.from(text));
+  }
+
+  /** Removes one of the run's shuffle objects, or damages it. */
+  async loseShuffleObject(random: Random): Promise<void> {
+    const objects = (await listed(this.store, RUN)).filter(({ path }) => path.includes("/partition-"));
+    if (objects.length === 0) return;
+    const { path, size } = pick(random, objects);
+    await (random() < 0.5 ? this.store.remove([path]) : this.store.put(path, Buffer.alloc(size)));
   }
 
   output(): Promise<Record<string, string>> {

@@ -18,7 +18,15 @@ function calm(name: string): Schedule {
 test("200 seeded schedules give the clean run's output and counters, and leave the temp folder empty", async () => {
   const simulation = new Simulation(tempDir);
   for (let seed = 0; seed < 200; seed++) await simulation.run(scheduleOf(seed));
-  const reached = ["resumed", "handed over", "two executions at once", "commit tried after _SUCCESS"];
+  const reached = [
+    "a reducer handed over",
+    "a partition was divided",
+    "a lost map was done again",
+    "resumed",
+    "handed over",
+    "two executions at once",
+    "commit tried after _SUCCESS",
+  ];
   expect(Object.keys(simulation.tally)).toEqual(expect.arrayContaining([...FAULTS, ...reached]));
   expect(simulation.tally["refused a change in mid-run"]).toBeGreaterThan(10);
   expect(readdirSync(tempDir)).toEqual([]);

@@ -4,7 +4,9 @@ import { GB, MB } from "../../../shared/base/units.ts";
 import { defaultSplitSize, planSplits, splitBytes } from "../../../shared/planner/splits.ts";
 
 const filesOf = (sizes) => sizes.map((size, at) => ({ path: `/${at}`, size, version: "", input: "" }));
-const plan = (files, splitSize = defaultSplitSize(files, false)) => [...planSplits(files, splitSize, 100, () => true)];
+const plan = (files, splitSize = defaultSplitSize(files, false, 1000)) => [
+  ...planSplits(files, splitSize, 100, () => true),
+];
 
 test("splits cover every byte once, in order, and none is over the size", () => {
   const sizes = fc.array(fc.oneof(fc.nat(100), fc.nat(MB)));
@@ -32,7 +34,7 @@ test("a file that cannot be cut stays whole", () => {
 test("an input of middling size makes eight splits, or four for a combiner", () => {
   const files = filesOf([100 * MB]);
   expect(plan(files)).toHaveLength(8);
-  expect(plan(files, defaultSplitSize(files, true))).toHaveLength(4);
+  expect(plan(files, defaultSplitSize(files, true, 1000))).toHaveLength(4);
 });
 
 test("the default size grows with the input, so that maps stay near 1,000", () => {

@@ -217,7 +217,8 @@ describe("errors", () => {
 
   test("of a spill fail the task even when the job catches them", () => {
     const output = new MapOutput({ ...shuffleOf({}, { sortBuffer: 1024 }), tempDir: "/no/such/folder" });
-    expect(() => output.emit("a", "x".repeat(2000))).toThrow("ENOENT");
+    output.emit("a", "x".repeat(2000));
+    expect(() => output.emit("b", 1)).toThrow("ENOENT");
     expect(() => output.finish()).toThrow("ENOENT");
   });
 });
