@@ -29,7 +29,7 @@ export async function printCheck(
   const request = parseRequest({ job: name, inputs, output: "-", ...paramsAndSettings(flags) });
   const store = storeWithStdin(stdinFile);
   const result = await withJob(name, async ({ job, trace }) => {
-    const sample = await sampleOf(store, job, await layOut(store, job, request), limit);
+    const sample = await sampleOf(store, await layOut(store, job, request), limit);
     const { records, whole } = sample;
     console.error(`Checking on ${whole ? "the whole input" : "a sample"}: ${count(records.length, "record")}.`);
     const verdicts = (await check(job, sample, { params: request.params, settings: request.settings, trace })).flat();

@@ -5,6 +5,7 @@ import { validate, wholeNumber } from "../shared/base/validate.ts";
 import { checkOutputSettings, inspectOutput } from "../shared/coordinator/output/inspect-output.ts";
 import { codecByName } from "../shared/formats/compression/codecs.ts";
 import type { LoadedJob } from "../shared/host/host.ts";
+import { isChain, type Links, linksOf } from "../shared/ledger/links.ts";
 import type { StagePlan } from "../shared/ledger/plan.ts";
 import type { RunRequest } from "../shared/ledger/request.ts";
 import { parseRequest } from "../shared/ledger/request.ts";
@@ -24,6 +25,7 @@ import { sampleOf } from "../shared/testing/check/input-sample.ts";
 import { timeJob } from "../shared/testing/check/time-job.ts";
 import { billRows } from "./bill.ts";
 import { count, dollars, duration, percent, size } from "./figures.ts";
+import { describeStage } from "./graph.ts";
 import { paramsAndSettings, type RunFlags } from "./run-options.ts";
 import type { SavedInputs } from "./saved-inputs.ts";
 import { print, printable, printJson, table } from "./terminal.ts";
@@ -52,6 +54,8 @@ interface ShownPlan {
   /** Of the first stage, in bytes. */
   readonly splits: { readonly count: number; readonly size: number; readonly largest: number };
   readonly stages: readonly StagePlan[];
+  /** What each stage reads of the others, unless the stages are a plain chain. */
+  readonly graph?: readonly Links[];
   /** For each stage, how many calls of `map` a task runs at once. */
   readonly concurrency: readonly number[];
   readonly estimate: Estimate;
@@ -89,7 +93,7 @@ async function measure(
   layout: RunLayout,
   { params, settings }: RunRequest,
 ): Promise<Measurement[]> {
-  const sample = await sampleOf(store, job, layout, MEASURED_RECORDS);
+  const sample = await sampleOf(store, layout, MEASURED_RECORDS);
   const { length } = sample.records;
   const sampledBytes = sample.records.reduce((total, { size = 1 }) => total + size, 0);
   const inputRecords = sample.whole ? length : (length * textBytes(layout.files)) / sampledBytes;
@@ -110,6 +114,7 @@ function shownPlan(
     side: filesOf(layout.side),
     splits: { count: layout.splits.length, size: layout.splitSize, largest },
     stages,
+    graph: isChain(layout.stages) ? undefined : layout.stages.map(linksOf),
     estimate: estimate(layout, { tasksAtOnce: workers, measured }),
     assumptions: {
       ...ASSUMPTIONS,
@@ -149,6 +154,7 @@ function formatPlan(plan: ShownPlan): string {
       ? [["Concurrency", `${concurrency.join(", then ")} calls of map at once in each task`]]
       : []),
     ["Reducers", stages.map(({ reducers }) => (reducers === 0 ? "none (map-only)" : count(reducers))).join(", then ")],
+    ...(plan.graph ?? []).map((links, index) => [`Stage ${index + 1}`, describeStage(links)]),
   ];
   const waves = estimate.waves.map(({ stage, phase, tasks, seconds, usage }) => [
     stages.length > 1 ? `${phase} ${stage + 1}` : phase,

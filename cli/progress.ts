@@ -77,8 +77,8 @@ class Progress {
   }
 }
 
-export function phaseName({ stage, stages, phase }: RunProgress): string {
-  return stages > 1 ? `stage ${stage + 1}/${stages} ${phase}` : phase;
+export function phaseName({ stage, stages, together = [stage], phase }: RunProgress): string {
+  return stages > 1 ? `stage ${together.map((each) => each + 1).join("+")}/${stages} ${phase}` : phase;
 }
 
 async function liveView(screen: Screen, bars: readonly Bar[]): Promise<View> {

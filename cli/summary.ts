@@ -1,5 +1,6 @@
 import type { Replacement, StageSummary, Summary } from "../shared/ledger/summary.ts";
 import { count, dollars, duration, percent, size } from "./figures.ts";
+import { describeStage } from "./graph.ts";
 import { printable, table } from "./terminal.ts";
 
 type Row = [label: string, text: string | false | undefined];
@@ -13,13 +14,15 @@ export function formatSummary(summary: Summary, outputIsKept = true): string {
   const parts = summary.files.filter(({ name }) => !name.startsWith("_rejected/"));
   const bytes = parts.reduce((total, part) => total + part.bytes, 0);
   const retries = summary.tasks.reduce((total, task) => total + task.otherAttempts.length, 0);
-  const inputRecords = count(stages[0]?.counters.mapInputRecords ?? 0, "record");
+  // In a graph, several stages may read the files, and count other stages' records with them.
+  const inputRecords = summary.graph ? "" : `${count(stages[0]?.counters.mapInputRecords ?? 0, "record")}, `;
   const at = (path: string): string => (outputIsKept ? ` in ${path}` : "");
   const rows: Row[] = [
-    ["Input", `${inputRecords}, ${size(input.bytes)}, ${count(input.files, "file")}`],
-    ...stages.flatMap((stage, index) =>
-      stageRows(stage).map(([label, text]): Row => [stages.length > 1 ? `${label} ${index + 1}` : label, text]),
-    ),
+    ["Input", `${inputRecords}${size(input.bytes)}, ${count(input.files, "file")}`],
+    ...stages.flatMap((stage, index): Row[] => [
+      [`Stage ${index + 1}`, summary.graph?.[index] && describeStage(summary.graph[index])],
+      ...stageRows(stage).map(([label, text]): Row => [stages.length > 1 ? `${label} ${index + 1}` : label, text]),
+    ]),
     ["Set aside", counters.badRecords > 0 && count(counters.badRecords, "bad record") + at(`${output}/_rejected/`)],
     [
       "Skipped",

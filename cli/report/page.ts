@@ -3,6 +3,7 @@ import type { StageSummary, Summary } from "../../shared/ledger/summary.ts";
 import { costOf, PRICES_BASIS } from "../../shared/planner/cost/prices.ts";
 import { billRows } from "../bill.ts";
 import { count, dollars, duration, size } from "../figures.ts";
+import { describeStage } from "../graph.ts";
 import { adviceOn } from "./advice.ts";
 import { flow } from "./flow.ts";
 import { entry, framed, section } from "./frame.ts";
@@ -21,6 +22,7 @@ export function reportPage(summary: Summary): string {
 ${headline(summary)}`;
   const main = html`${section("Advice", advice(summary))}
 ${section("Timeline", timeline(summary))}
+${summary.graph && section("Pipeline", pipeline(summary.graph))}
 ${stageSections}
 <div class="columns">
 ${section("Counters", counters(summary))}
@@ -48,6 +50,10 @@ function advice(summary: Summary): Html {
   );
   if (items.length === 0) return html`<p class="note">Nothing in this run's figures calls for a change.</p>`;
   return html`<ul class="advice">${items}</ul>`;
+}
+
+function pipeline(graph: NonNullable<Summary["graph"]>): Html {
+  return html`<dl class="request">${graph.map((links, index) => entry(`Stage ${index + 1}`, [describeStage(links)]))}</dl>`;
 }
 
 function stageSection(stage: StageSummary, number: number | undefined): Content {

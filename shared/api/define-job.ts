@@ -1,11 +1,10 @@
 import type { Folded, Reduced } from "./aggregate-types.ts";
 import type { AnyAggregator } from "./aggregator.ts";
 import type { Format } from "./formats.ts";
-import type { Context, Emit, From, Job } from "./job.ts";
+import type { Context, Emit, From, Job, NamedInputs } from "./job.ts";
 import type { Key, Order } from "./key.ts";
 import type { JobSettings } from "./settings.ts";
 
-type Formats = Readonly<Record<string, Format>>;
 type Aggregate = AnyAggregator | Readonly<Record<string, AnyAggregator>>;
 
 type RecordOf<I> =
@@ -44,7 +43,7 @@ type Written<Fields, Yielded, K, V> = [Yielded] extends [never]
 
 /** Fields that others take their types from (`input`, `side`, `setup`, `map`) go before those others. */
 export interface JobDefinition<I, Side, State, K extends Key, V, A, Count, Yielded, Fields = never> {
-  /** One format, named formats, or `from(otherJob)`. @default text() */
+  /** A format, `from(otherJob)`, or several of those by name. @default text() */
   readonly input?: I;
   /** Small named inputs that every task reads whole, into `ctx.side`. */
   readonly side?: Side;
@@ -83,8 +82,8 @@ export interface JobDefinition<I, Side, State, K extends Key, V, A, Count, Yield
 
 /** Does nothing at run time: it is here so that types flow from `input` and the annotation of `emit` to the rest. */
 export function defineJob<
-  I extends Format | From | Formats = Format<string>,
-  Side extends Formats = Record<never, never>,
+  I extends Format | From | NamedInputs = Format<string>,
+  Side extends NamedInputs = Record<never, never>,
   State = undefined,
   K extends Key = Key,
   V = unknown,

@@ -29,12 +29,14 @@ export interface From<Output = unknown> {
   readonly job: Job<Output>;
 }
 
-export type Input = Format | From | Readonly<Record<string, Format>>;
+export type NamedInputs = Readonly<Record<string, Format | From>>;
+
+export type Input = Format | From | NamedInputs;
 
 /** A job as the engine sees it, with every type but that of its output records forgotten. */
 export interface Job<Output = unknown> {
   readonly input?: Input;
-  readonly side?: Readonly<Record<string, Format>>;
+  readonly side?: NamedInputs;
   setup?(ctx: Context): unknown;
   map(record: unknown, emit: Emit<Key, unknown>, ctx: Context): unknown;
   readonly concurrency?: number;
@@ -51,7 +53,7 @@ export interface Job<Output = unknown> {
   readonly settings?: JobSettings;
 }
 
-/** Chains two jobs: the records that `job` yields reach `map` as they are, with no text in between. */
+/** The records that `job` yields, as an input or a side input. They arrive as they are, with no text in between. */
 export function from<Output>(job: Job<Output>): From<Output> {
   return { kind: "job", job };
 }

@@ -14,8 +14,8 @@ const emitter = v.pipe(
 );
 const order = v.picklist(["asc", "desc"]);
 const readable = v.object(
-  { kind: v.picklist(["text", "csv", "jsonl", "json", "parquet", "files"]) },
-  "a format, such as csv()",
+  { kind: v.picklist(["text", "csv", "jsonl", "json", "parquet", "files", "job"]) },
+  "a format such as csv(), or from(job)",
 );
 const named = v.pipe(
   v.record(v.pipe(v.string(), v.regex(/^[\w-]+$/, "a name of letters, digits, _ and -")), readable),
@@ -29,10 +29,7 @@ function oneOf(options: v.GenericSchema[], message: string): v.GenericSchema {
 }
 
 const jobSchema = v.strictObject({
-  input: oneOf(
-    [readable, v.object({ kind: v.literal("job") }), named],
-    "a format such as csv(), an object of named formats, or from(job)",
-  ),
+  input: oneOf([readable, named], "a format such as csv(), from(job), or an object of those by name"),
   side: v.optional(named),
   setup: v.optional(callback),
   map: emitter,
@@ -76,6 +73,6 @@ export function validateJob(given: unknown): Job {
     throw new UsageError("The job has both groupBy and aggregate, which sees no order. Use reduce, or a shorter key.");
   }
   if (job.output) checkFormat(job.output, "output");
-  for (const format of Object.values(job.side ?? {})) checkFormat(format, "input");
+  for (const side of Object.values(job.side ?? {})) if (side.kind !== "job") checkFormat(side, "input");
   return job;
 }

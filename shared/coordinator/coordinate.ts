@@ -1,23 +1,18 @@
-import { createHash } from "node:crypto";
 import { RunError } from "../base/errors.ts";
 import type { Host } from "../host/host.ts";
 import { startMeter } from "../host/meter.ts";
-import { writeLines } from "../ledger/json-lines.ts";
-import { newAttemptId, taskName } from "../ledger/names.ts";
 import type { Plan } from "../ledger/plan.ts";
 import { RunLedger } from "../ledger/run-ledger.ts";
-import type { TaskSpec } from "../ledger/task-spec.ts";
 import type { Usage } from "../ledger/usage.ts";
 import { NO_USAGE, totalUsage } from "../ledger/usage.ts";
 import { WORK_VERSION } from "../ledger/versions.ts";
-import type { TaskRef, Wave } from "../ledger/wave.ts";
+import type { Wave } from "../ledger/wave.ts";
 import { advance } from "./advance.ts";
 import { decideOutcome } from "./decide-outcome.ts";
 import type { Pause } from "./output/publish.ts";
 import { publish } from "./output/publish.ts";
-import type { StageState } from "./stage-state.ts";
-import type { Work } from "./work-left.ts";
 import { writePlan } from "./write-plan.ts";
+import { sharingAWave, writeWave } from "./write-wave.ts";
 
 export type Step = Wave | Pause | { readonly phase: "done" };
 
@@ -59,25 +54,18 @@ async function nextWave(
   const usage = (): Usage => totalUsage([progress?.usage ?? NO_USAGE, meter(), TURN]);
 
   const left = await advance(host, ledger, plan, previousWave);
-  if (Array.isArray(left)) {
-    await decideOutcome(host, ledger, plan, left, usage());
+  if ("seals" in left) {
+    await decideOutcome(host, ledger, plan, left.seals, usage());
     return undefined;
   }
-  const { state, work } = left;
-  const digest = createHash("sha256").update(work.tasks.map(taskName).join()).digest("hex").slice(0, 12);
-  const tasksId = `${state.index}-${work.phase}-${digest}`;
-  if (previousWave?.startsWith(`${tasksId}.`)) {
-    throw new RunError(
-      `None of the ${work.tasks.length} ${work.phase} tasks that were left has finished, and none has said why. See the logs, then resume the run.`,
-    );
-  }
-  const wave = await writeWave(state, `${tasksId}.${newAttemptId()}`, work);
-  const stages = plan.stageCount;
+  const parts = sharingAWave(left.unfinished);
+  const wave = await writeWave(ledger, parts, previousWave);
   await ledger.progress.put({
     wave,
     work: ledger.work,
-    stages,
-    total: work.total,
+    stages: plan.stageCount,
+    shared: parts.length > 1 ? parts.map(({ state, work }) => ({ stage: state.index, phase: work.phase })) : undefined,
+    total: parts.reduce((total, { work }) => total + work.total, 0),
     startedAt: Date.now(),
     usage: usage(),
   });
@@ -87,23 +75,4 @@ async function nextWave(
 function refuseLater(ledger: RunLedger, { workVersion = 1 }: Plan): RunLedger {
   if (workVersion < WORK_VERSION) return ledger;
   throw new RunError("A later version of Fanfold began this run. Upgrade Fanfold, or start a new run.");
-}
-
-async function writeWave({ ledger, index: stage, plan }: StageState, id: string, work: Work): Promise<Wave> {
-  const { store, run } = ledger;
-  const { phase } = work;
-  const { settings, reducers, combines, ranged, divisible, splitSize } = plan;
-  async function* withStage(): AsyncGenerator<TaskSpec> {
-    for await (const spec of work.specs)
-      yield { ...spec, stage: { settings, reducers, combines, ranged, divisible, splitSize } };
-  }
-  const specs = await writeLines(store, ledger.newList(stage, "specs"), withStage());
-  const folder = ledger.work === run ? {} : { work: ledger.work };
-  const refs = specs.map(
-    (spec, index): TaskRef => ({ run, ...folder, wave: id, task: taskName(work.tasks[index]!), spec }),
-  );
-  const tasks = ledger.waveTasks(id);
-  await store.put(tasks, Buffer.from(JSON.stringify(refs)));
-  const { maxConcurrency } = settings;
-  return { id, phase, stage, tasks, count: refs.length, maxConcurrency };
 }

@@ -1,4 +1,5 @@
 import { addUp, newCounters } from "../ledger/counters.ts";
+import { isChain, linksOf } from "../ledger/links.ts";
 import type { Plan } from "../ledger/plan.ts";
 import type { Seal } from "../ledger/seal.ts";
 import type { Summary } from "../ledger/summary.ts";
@@ -45,6 +46,7 @@ export function summarize(
     ],
     cost: usage && { dollars: costOf(usage).dollars, ...usage },
     stages,
+    graph: isChain(plan.outlines) ? undefined : plan.outlines.map(linksOf),
     files: seals.flatMap((seal) => seal.files).map(({ name, bytes, records }) => ({ name, bytes, records })),
     tasks: seals.flatMap((seal) => seal.tasks),
   };

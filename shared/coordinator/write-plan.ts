@@ -1,18 +1,21 @@
-import type { Job } from "../api/job.ts";
+import { resolveSettings } from "../api/settings.ts";
 import { validateJob } from "../api/validate-job.ts";
+import { LIMITS } from "../base/limits.ts";
 import type { Host } from "../host/host.ts";
 import { plannedJob } from "../host/planned-job.ts";
 import type { LineRange } from "../ledger/json-lines.ts";
-import { writeLines } from "../ledger/json-lines.ts";
-import type { Plan, PlannedStage } from "../ledger/plan.ts";
+import { readLines, writeLines } from "../ledger/json-lines.ts";
+import { linksOf } from "../ledger/links.ts";
+import type { Plan, PlannedStage, StageOutline } from "../ledger/plan.ts";
 import type { RunLedger } from "../ledger/run-ledger.ts";
 import type { Seal } from "../ledger/seal.ts";
+import type { InputFile } from "../ledger/split.ts";
 import { WORK_VERSION } from "../ledger/versions.ts";
 import { withHints } from "../planner/hints.ts";
 import type { StageLayout } from "../planner/layout.ts";
-import { layOut, layOutStage, needsScan, planStage } from "../planner/layout.ts";
+import { layOut, layOutInputs, needsScan, sideInputsTooLarge, stageReaders } from "../planner/layout.ts";
 import { totalSize } from "../planner/splits.ts";
-import { inputReaders, stagesOf } from "../planner/stages.ts";
+import { graphOf, type Stage } from "../planner/stages.ts";
 import { checkOutputSettings, inspectOutput } from "./output/inspect-output.ts";
 
 /** `outdated` is the plan that an earlier version made for the run. */
@@ -22,9 +25,13 @@ export async function writePlan(host: Host, ledger: RunLedger, outdated?: Plan):
   const { job, hash } = await host.loadJob(request.job);
   checkOutputSettings(request, validateJob(job).output);
   const layout = await layOut(host.store, job, request, host.heldInput);
-  const { files, side, planFor } = layout;
+  const { files, side, stages } = layout;
   const replaced = await inspectOutput(ledger, request, layout.listed, host.hasEnded);
-  const splits = await withHints(host.store, await inputReaders(stagesOf(job)[0] as Job), layout.splits);
+  const splits = await withHints(host.store, await stageReaders(stages[0]!, Boolean(host.heldInput)), layout.splits);
+  const outlineOf = async (stage: Stage, index: number): Promise<StageOutline> => {
+    const own = index === 0 ? [] : layout.filesByStage[index]!;
+    return { ...linksOf(stage), files: own.length > 0 ? await storeList(ledger, 0, "files", own) : undefined };
+  };
   return ledger.plan.claim({
     workVersion: WORK_VERSION,
     request,
@@ -34,40 +41,58 @@ export async function writePlan(host: Host, ledger: RunLedger, outdated?: Plan):
     input: { files: files.length, bytes: totalSize(files) },
     side,
     firstStage: await storeLists(ledger, 0, { ...layout, splits }),
-    stageCount: planFor.length,
-    maxBadRecords: Math.max(...planFor.map((plan) => plan(0).settings.maxBadRecords)),
+    stageCount: stages.length,
+    outlines: await Promise.all(stages.map(outlineOf)),
+    maxBadRecords: Math.max(...stages.map(({ job }) => resolveSettings(job.settings, request.settings).maxBadRecords)),
   });
 }
 
-/** Plans a later stage from the real size of what the one before it wrote. */
+/** The seals of the stages that one stage reads, in the order of its links. */
+export type Sources = Readonly<Record<"inputs" | "sides", readonly Seal[]>>;
+
+/** Plans a later stage from the real size of what it reads. */
 export async function writeStagePlan(
   host: Host,
   ledger: RunLedger,
   plan: Plan,
-  stage: number,
-  before: Seal,
+  index: number,
+  sources: Sources,
 ): Promise<PlannedStage> {
-  const jobs = stagesOf((await plannedJob(host, plan)).job);
-  const files = before.stageFiles.map((file) => ({ ...file, input: "" }));
-  const stagePlan = planStage(jobs, stage, plan.request.settings, totalSize(files));
-  const layout = layOutStage(stagePlan, files, await inputReaders(jobs[stage] as Job));
-  return ledger.stagePlan(stage).claim(await storeLists(ledger, stage, layout));
+  const stage = graphOf((await plannedJob(host, plan)).job)[index] as Stage;
+  const recordsOf = (kind: keyof Sources): InputFile[] =>
+    stage[kind].flatMap(({ name }, at) => sources[kind][at]!.stageFiles.map((file) => ({ ...file, input: name })));
+  const sideFiles = recordsOf("sides");
+  if (totalSize(sideFiles) > LIMITS.sideInputBytes) throw sideInputsTooLarge();
+
+  const files = recordsOf("inputs");
+  const listed = plan.outlines[index]?.files;
+  if (listed) for await (const file of readLines<InputFile>(ledger.store, listed)) files.push(file);
+  const readers = await stageReaders(stage, Boolean(host.heldInput));
+  const layout = layOutInputs(stage, plan.request.settings, files, readers);
+  const splits = await withHints(host.store, readers, layout.splits);
+  return ledger.stagePlan(index).claim({ ...(await storeLists(ledger, index, { ...layout, splits })), sideFiles });
+}
+
+async function storeList(
+  ledger: RunLedger,
+  stage: number,
+  name: "files" | "splits" | "samples",
+  values: readonly unknown[],
+): Promise<LineRange> {
+  const path = ledger.newList(stage, name);
+  return { path, start: 0, end: (await writeLines(ledger.store, path, values)).at(-1)?.end ?? 0 };
 }
 
 async function storeLists(ledger: RunLedger, stage: number, layout: StageLayout): Promise<PlannedStage> {
   const { plan, splitSize, splits, scanned, samples } = layout;
-  const store = async (name: "splits" | "samples", values: readonly unknown[]): Promise<LineRange> => {
-    const path = ledger.newList(stage, name);
-    return { path, start: 0, end: (await writeLines(ledger.store, path, values)).at(-1)?.end ?? 0 };
-  };
   return {
     ...plan,
     splitSize,
-    splits: await store("splits", splits),
+    splits: await storeList(ledger, stage, "splits", splits),
     splitCount: splits.length,
     scanned,
     scanCount: splits.filter((split) => needsScan(split, scanned)).length,
-    samples: samples && (await store("samples", samples)),
+    samples: samples && (await storeList(ledger, stage, "samples", samples)),
     sampleCount: plan.ranged ? (samples ?? splits).length : 0,
   };
 }

@@ -21,8 +21,8 @@ export interface Host {
   readonly divideAbove?: number;
   /** The memory that is paid for, if any is. */
   readonly memoryMb?: number;
-  /** Takes the place of the request's inputs, if the tasks have a source that holds them in memory. Its size counts records. */
-  readonly heldInput?: InputFile;
+  /** For each stage, what takes the place of its files if the tasks hold its input in memory. Sizes count records. */
+  readonly heldInput?: readonly (readonly InputFile[])[];
   /** Names the process that drives a local run, which cannot be resumed once that has ended. */
   readonly driver?: string;
   /** Whether another run's `driver` has ended. Undefined if that cannot be told from here. */

@@ -1,5 +1,6 @@
 import type { Settings } from "../api/settings.ts";
 import type { LineRange } from "./json-lines.ts";
+import type { Links } from "./links.ts";
 import type { RunRequest } from "./request.ts";
 import type { InputFile, Split } from "./split.ts";
 
@@ -26,6 +27,14 @@ export interface PlannedStage extends StagePlan {
   /** A list of `SampleShare`, unless the input is so small that every split is sampled. */
   readonly samples?: LineRange;
   readonly sampleCount: number;
+  /** The records of other stages that are its side inputs. */
+  readonly sideFiles?: readonly InputFile[];
+}
+
+/** What is fixed of a stage before it can be planned. */
+export interface StageOutline extends Links {
+  /** A list of the `InputFile` that it reads, if it reads any and is not the first stage. */
+  readonly files?: LineRange;
 }
 
 /** What one sample task reads. */
@@ -53,9 +62,10 @@ export interface Loss {
 /** How a run is to be done. It is written once. It pins every input by its version and the job by its hash. */
 export interface Plan {
   readonly side: readonly InputFile[];
-  /** Each later stage is planned when the one before it has ended. */
+  /** Each later stage is planned when those that it reads have ended. */
   readonly firstStage: PlannedStage;
   readonly stageCount: number;
+  readonly outlines: readonly StageOutline[];
   /** See `WORK_VERSION`. Absent in version 1. */
   readonly workVersion?: number;
   readonly request: RunRequest;

@@ -125,7 +125,7 @@ export class RunLedger {
   }
 
   /** A new name for a list that the coordinator writes. */
-  newList(stage: number, name: "splits" | "samples" | "specs"): string {
+  newList(stage: number, name: "files" | "splits" | "samples" | "specs"): string {
     return `${this.data(stage)}/${name}.${newAttemptId()}`;
   }
 

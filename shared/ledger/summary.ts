@@ -1,6 +1,7 @@
 import type { Settings } from "../api/settings.ts";
 import type { HotKey } from "../shuffle/read/reduce-input.ts";
 import type { Counters } from "./counters.ts";
+import type { Links } from "./links.ts";
 import type { Phase } from "./task-id.ts";
 import type { Usage } from "./usage.ts";
 
@@ -15,7 +16,7 @@ export interface Summary {
   readonly startedAt: string;
   readonly seconds: number;
   readonly input: { readonly files: number; readonly bytes: number };
-  /** Added up over the stages, but for `inputBytes` (of the first) and `outputRecords` (of the last). */
+  /** Added up over the stages, but for `inputBytes` (of the files) and `outputRecords` (of the last). */
   readonly counters: Counters;
   readonly userCounters: Readonly<Record<string, number>>;
   /** What may have changed the result without failing the run, in sentences. Absent from older summaries. */
@@ -25,6 +26,8 @@ export interface Summary {
   /** Only a local run has one: its temporary folder, by which a later run can tell that it has ended. */
   readonly driver?: string;
   readonly stages: readonly StageSummary[];
+  /** What each stage reads of the others, unless the stages are a plain chain. */
+  readonly graph?: readonly Links[];
   /** Every file that the run wrote, by its name below the output. */
   readonly files: readonly { readonly name: string; readonly bytes: number; readonly records: number }[];
   readonly tasks: readonly TaskSummary[];

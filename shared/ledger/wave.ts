@@ -6,6 +6,7 @@ import type { Usage } from "./usage.ts";
 export interface Wave {
   /** No two waves share one. Up to its first dot, it is the same for the same set of tasks. */
   readonly id: string;
+  /** Those of its first task. Reducers share a wave only with other reducers. */
   readonly phase: Phase;
   readonly stage: number;
   /** The path of a JSON array of `TaskRef`. */
@@ -32,7 +33,9 @@ export interface Progress {
   /** See `RunLedger.work`. */
   readonly work?: string;
   readonly stages: number;
-  /** Tasks of the wave's phase, those already committed included. */
+  /** Every stage that has tasks in the wave, if there are several. */
+  readonly shared?: readonly Pick<Wave, "stage" | "phase">[];
+  /** Tasks of the wave's phases, those already committed included. */
   readonly total: number;
   readonly startedAt: number;
   /** What the coordinator has used so far. */

@@ -11,11 +11,12 @@ import type { RunRequest } from "../ledger/request.ts";
 import type { InputFile, Split } from "../ledger/split.ts";
 import type { Store } from "../store/store.ts";
 import { firstRecords } from "./first-records.ts";
+import { formatsIn, inputFormats, inputReaders, inputsOf } from "./inputs.ts";
 import { bindInputs } from "./listing/bind-inputs.ts";
 import { planSamples, sampleStride } from "./sampling.ts";
 import { defaultReducers, isDivisible, mostMaps, splitLimit } from "./sizing.ts";
 import { defaultSplitSize, planSplits, totalSize, wantedBytes } from "./splits.ts";
-import { inputFormats, inputReaders, stagesOf } from "./stages.ts";
+import { graphOf, type Stage } from "./stages.ts";
 
 /** How one stage would be run. It depends on the job and the inputs alone, never on the machine. */
 export interface StageLayout {
@@ -28,14 +29,18 @@ export interface StageLayout {
   readonly samples?: readonly SampleShare[];
 }
 
-/** The layout of the first stage. Those of the others follow from what it writes. */
+/** The layout of the first stage. Those of the others follow from what the stages before them write. */
 export interface RunLayout extends StageLayout {
+  readonly stages: readonly Stage[];
+  /** What any stage reads, each file once. */
   readonly files: readonly InputFile[];
+  /** What each stage reads. */
+  readonly filesByStage: readonly (readonly InputFile[])[];
   readonly side: readonly InputFile[];
   /** Every file that the request names, even those past its `limit`. */
   readonly listed: readonly InputFile[];
-  /** Of every stage, for an input of that many bytes. */
-  readonly planFor: readonly ((inputBytes: number) => StagePlan)[];
+  /** Of any stage, given what it reads of other stages. */
+  readonly layOutWith: (stage: number, earlier: readonly InputFile[]) => StageLayout;
 }
 
 /** Text usually shrinks about this much. */
@@ -45,38 +50,63 @@ export async function layOut(
   store: Store,
   lastJob: Job,
   request: Pick<RunRequest, "inputs" | "settings">,
-  heldInput?: InputFile,
+  heldInput?: RunLayout["filesByStage"],
 ): Promise<RunLayout> {
-  const jobs = stagesOf(lastJob);
-  const first = jobs[0] as Job;
-  const mainNames = [...inputFormats(first).keys()];
-  const sideNames = [...new Set(jobs.flatMap((job) => Object.keys(job.side ?? {})))];
-  const twice = sideNames.find((name) => mainNames.includes(name));
-  if (twice) throw new UsageError(`The job has both an input and a side input named "${twice}". Rename one.`);
-
-  const all = heldInput ? [] : await bindInputs(store, request.inputs, [...mainNames, ...sideNames]);
-  const readers = heldInput ? new Map<string, Reader>() : await inputReaders(first);
-  const main = all.filter((file) => mainNames.includes(file.input));
+  const stages = graphOf(lastJob);
+  const mainNames = new Set(stages.flatMap(({ job }) => [...inputFormats(job).keys()]));
+  const sideNames = new Set(stages.flatMap(({ job }) => [...formatsIn(job.side).keys()]));
+  const listed = heldInput ? [] : await bindInputs(store, request.inputs, [...new Set([...mainNames, ...sideNames])]);
+  const readers = await Promise.all(stages.map((stage) => stageReaders(stage, heldInput !== undefined)));
   const limit = request.settings?.limit;
-  const files = heldInput ? [heldInput] : limit ? await firstRecords(store, main, readers, limit) : main;
-  const side = all.filter((file) => sideNames.includes(file.input));
+  const filesOf = async ({ job }: Stage, index: number): Promise<readonly InputFile[]> => {
+    const formats = inputFormats(job);
+    const own = listed.filter((file) => formats.has(file.input));
+    return limit ? firstRecords(store, own, readers[index]!, limit) : own;
+  };
+  const filesByStage = heldInput ?? (await Promise.all(stages.map(filesOf)));
+  const files = distinctFiles(filesByStage);
+  const side = listed.filter((file) => sideNames.has(file.input));
   refuseOversize(files, side);
 
-  const planFor = jobs.map((_, stage) => (bytes: number) => planStage(jobs, stage, request.settings, bytes));
   // A mistake in a later stage is told before the first has run.
-  for (const plan of planFor) plan(0);
-  return { ...layOutStage(planFor[0]!(textBytes(files)), files, readers), files, side, listed: all, planFor };
+  for (const stage of stages) planStage(stage, request.settings, 0);
+  const layOutWith: RunLayout["layOutWith"] = (index, earlier) =>
+    layOutInputs(stages[index]!, request.settings, [...filesByStage[index]!, ...earlier], readers[index]!);
+  return { ...layOutWith(0, []), stages, files, filesByStage, side, listed, layOutWith };
+}
+
+function distinctFiles(lists: RunLayout["filesByStage"]): readonly InputFile[] {
+  const [first = [], ...others] = lists.filter((files) => files.length > 0);
+  if (others.length === 0) return first;
+  return [...new Map(lists.flat().map((file) => [file.path, file])).values()];
+}
+
+/** An input that is held in memory has no reader. */
+export async function stageReaders({ job, inputs }: Stage, isHeld: boolean): Promise<Map<string, Reader>> {
+  const readers = await inputReaders(job);
+  return isHeld ? new Map(inputs.map(({ name }) => [name, readers.get(name)!])) : readers;
+}
+
+/** `files` are the user's and those of earlier stages. A mix is read in the order in which the job names its inputs. */
+export function layOutInputs(
+  stage: Stage,
+  settings: RequestSettings | undefined,
+  files: readonly InputFile[],
+  readers: ReadonlyMap<string, Reader>,
+): StageLayout {
+  const names = Object.keys(inputsOf(stage.job));
+  const ordered =
+    stage.inputs.length > 0 ? names.flatMap((name) => files.filter(({ input }) => input === name)) : files;
+  return layOutStage(planStage(stage, settings, textBytes(ordered)), ordered, readers);
 }
 
 export function planStage(
-  jobs: readonly Job[],
-  stage: number,
+  { job, isResult }: Stage,
   settings: RequestSettings | undefined,
   inputBytes: number,
 ): StagePlan {
-  const job = jobs[stage] as Job;
   const combines = Boolean(job.combine ?? job.aggregate);
-  const fixed = (stage === jobs.length - 1 ? settings?.reducers : undefined) ?? job.reducers;
+  const fixed = (isResult ? settings?.reducers : undefined) ?? job.reducers;
   if (fixed === 0 && (combines || job.reduce)) {
     throw new UsageError("With 0 reducers the job's reduce, combine or aggregate would never run. Set at least 1.");
   }

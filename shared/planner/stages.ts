@@ -1,37 +1,55 @@
-import { type Format, text } from "../api/formats.ts";
-import type { From, Input, Job } from "../api/job.ts";
+import type { Job, NamedInputs } from "../api/job.ts";
 import { validateJob } from "../api/validate-job.ts";
 import { UsageError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
-import type { Reader } from "../formats/reader.ts";
-import { readerFor } from "../formats/readers.ts";
-import { stageFileReader } from "../formats/stage/reader.ts";
+import type { Link, Links } from "../ledger/links.ts";
+import { inputsOf } from "./inputs.ts";
 
-/** The jobs of a chain, first to last. Most chains are one job long. */
+export { inputFormats, inputReaders } from "./inputs.ts";
+
+export interface Stage extends Links {
+  readonly job: Job;
+  /** Whether its records are the run's result, so that the request's `reducers` are meant for it. */
+  readonly isResult: boolean;
+}
+
+/** The stages of a run, each after all that it reads. A job that several others read is one stage. */
+export function graphOf(last: unknown): Stage[] {
+  const builder = new GraphBuilder();
+  const result = builder.add(last);
+  return builder.stages.map((stage, index) => ({ ...stage, isResult: index === result }));
+}
+
+/** The job of each stage. Most runs have one. */
 export function stagesOf(last: unknown): Job[] {
-  const stages = [validateJob(last)];
-  for (let input = stages[0]?.input; isFrom(input); input = stages[0]?.input) {
-    if (stages.unshift(validateJob(input.job)) > LIMITS.stages) {
-      throw new UsageError(`The chain has more than the limit of ${LIMITS.stages} jobs. Make two runs of it.`);
+  return graphOf(last).map(({ job }) => job);
+}
+
+class GraphBuilder {
+  readonly stages: Omit<Stage, "isResult">[] = [];
+  private readonly numbers = new Map<unknown, number>();
+  private jobs = 0;
+
+  /** Gives the number of the stage that yields a job's records. */
+  add(given: unknown): number {
+    const known = this.numbers.get(given);
+    if (known !== undefined) return known;
+    if (++this.jobs > LIMITS.stages) {
+      throw new UsageError(`The pipeline has more than the limit of ${LIMITS.stages} jobs. Make two runs of it.`);
     }
+    const job = validateJob(given);
+    const twice = Object.keys(job.side ?? {}).find((name) => Object.hasOwn(inputsOf(job), name));
+    if (twice) throw new UsageError(`The job has both an input and a side input named "${twice}". Rename one.`);
+    const number = this.stages.push({ job, inputs: this.link(inputsOf(job)), sides: this.link(job.side) }) - 1;
+    this.numbers.set(job, number);
+    return number;
   }
-  return stages;
-}
 
-/** The formats of a job's inputs, by name. A job with one input has it under the empty name. */
-export function inputFormats({ input = text() }: Job): Map<string, Format> {
-  if (isFrom(input)) return new Map();
-  return new Map(typeof input.kind === "string" ? [["", input as Format]] : Object.entries(input));
-}
-
-/** The readers of a job's inputs, under the names that `inputFormats` gives. */
-export async function inputReaders(job: Job): Promise<Map<string, Reader>> {
-  if (isFrom(job.input)) return new Map([["", stageFileReader]]);
-  const readers = new Map<string, Reader>();
-  for (const [name, format] of inputFormats(job)) readers.set(name, await readerFor(format));
-  return readers;
-}
-
-function isFrom(input: Input | undefined): input is From {
-  return input?.kind === "job";
+  private link(inputs: NamedInputs = {}): Link[] {
+    return Object.entries(inputs).flatMap(([name, input]) => {
+      if (input.kind !== "job") return [];
+      if (!input.job) throw new UsageError(`from() was given ${input.job}. Give it a job that is defined above it.`);
+      return { name, stage: this.add(input.job) };
+    });
+  }
 }

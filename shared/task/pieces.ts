@@ -31,7 +31,8 @@ export const STORED_PIECES: Pieces = {
     return fileSource({ store: ledger.store, readers: await inputReaders(job), counters }, split, from);
   },
 
-  sideInputs: ({ ledger, job, plan, id }) => sideInputsFor(ledger.store, job, plan, id.stage),
+  sideInputs: ({ ledger, job, plan, id, stagePlan }) =>
+    sideInputsFor(ledger.store, job, plan, id.stage, stagePlan.sideFiles),
 
   async sink(attempt) {
     const { id, ledger, plan, job, tempDir, counters, oddities } = attempt;

@@ -3,8 +3,8 @@ import type { Job } from "../api/job.ts";
 import { UsageError } from "../base/errors.ts";
 import { readerFor } from "../formats/readers.ts";
 import type { InputFile } from "../ledger/split.ts";
+import { formatsIn, inputFormats } from "../planner/inputs.ts";
 import { layOut } from "../planner/layout.ts";
-import { inputFormats, stagesOf } from "../planner/stages.ts";
 import { MemoryStore } from "../store/memory-store.ts";
 import type { Store } from "../store/store.ts";
 import { readSideInputs } from "../task/job/side-inputs.ts";
@@ -29,17 +29,18 @@ export async function datasetOf(job: Job, input: TestInput, side: Readonly<Recor
     await store.put(FOLDER + name, Buffer.from(Array.isArray(content) ? "" : (content as string)));
   }
   const layout = await layOut(store, job, { inputs: named.map(([name]) => FOLDER + name) });
-  const stages = stagesOf(job);
 
   const records: HeldRecord[][] = [];
-  for (const file of layout.files) {
-    const format = inputFormats(stages[0] as Job).get(file.input) as Format;
-    const list = lists.get(file.path);
-    const held = list ? holdAll(checked(list, file, format), file.path, file.input) : await read(store, file, format);
-    records.push(held.map((record) => ({ ...record, file: nameOf(file) })));
+  for (const [stage, files] of layout.filesByStage.entries()) {
+    for (const file of files) {
+      const format = inputFormats(layout.stages[stage]!.job).get(file.input) as Format;
+      const list = lists.get(file.path);
+      const held = list ? holdAll(checked(list, file, format), file.path, file.input) : await read(store, file, format);
+      records.push(held.map((record) => ({ ...record, stage, file: nameOf(file) })));
+    }
   }
 
-  const formats = new Map(stages.flatMap((stage) => Object.entries(stage.side ?? {})));
+  const formats = new Map(layout.stages.flatMap((stage) => [...formatsIn(stage.job.side)]));
   const tables = new Map<string, readonly unknown[]>();
   for (const file of layout.side) {
     const format = formats.get(file.input) as Format;

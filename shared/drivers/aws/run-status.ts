@@ -7,7 +7,7 @@ import { isRunId, timeOfRun } from "../../ledger/run-id.ts";
 import type { RunLedger } from "../../ledger/run-ledger.ts";
 import type { Summary } from "../../ledger/summary.ts";
 import { FAN_OUT } from "../../store/store.ts";
-import type { RunProgress } from "../progress.ts";
+import { progressIn, type RunProgress } from "../progress.ts";
 import type { Execution } from "./executions.ts";
 import { type OutputFolder, outputFolders } from "./output-folders.ts";
 import { ledgerOf, type Stack } from "./stack.ts";
@@ -117,10 +117,13 @@ async function describeRun(
 async function progressOf(ledger: RunLedger): Promise<RunProgress | undefined> {
   const progress = await ledger.progress.get();
   if (!progress) return undefined;
-  const { wave, stages, total } = progress;
-  const commits = await ledger.paths(`commits/stage-${wave.stage}`);
-  const done = commits.filter((path) => path.includes(`/stage-${wave.stage}/${wave.phase}-`)).length;
-  return { stage: wave.stage, stages, phase: wave.phase, done: Math.min(done, total), total };
+  const { wave, shared = [wave], total } = progress;
+  let done = 0;
+  for (const { stage, phase } of shared) {
+    const commits = await ledger.paths(`commits/stage-${stage}`);
+    done += commits.filter((path) => path.includes(`/stage-${stage}/${phase}-`)).length;
+  }
+  return progressIn(progress, Math.min(done, total));
 }
 
 async function summaryOf(ledger: RunLedger, { id, output }: ListedRun): Promise<Summary | undefined> {

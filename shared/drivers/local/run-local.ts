@@ -23,7 +23,7 @@ import { isLocalFile } from "../../store/store.ts";
 import { bundleJobAsync } from "../bundler/bundle.ts";
 import { jobFile } from "../bundler/job-file.ts";
 import { drive } from "../drive.ts";
-import type { RunProgress } from "../progress.ts";
+import { progressIn, type RunProgress } from "../progress.ts";
 import { Pool, type WorkerCall, type WorkerSetup, type Workers } from "./pool.ts";
 import { newTempFolder, removeDeadRuns } from "./run-folders.ts";
 
@@ -104,9 +104,9 @@ class Driver {
   private async runWave(refs: readonly TaskRef[], wave: Wave): Promise<void> {
     const { progress } = this.ledger;
     const { workers, signal, onProgress } = this.options;
-    const { stages, total } = await progress.need();
-    let done = total - refs.length;
-    const report = (): void => onProgress?.({ stage: wave.stage, stages, phase: wave.phase, done, total });
+    const standing = await progress.need();
+    let done = standing.total - refs.length;
+    const report = (): void => onProgress?.(progressIn(standing, done));
     let over = false;
     const runOne = async (ref: TaskRef): Promise<void> => {
       await this.retried(ref, () => over).catch((error: unknown) => {

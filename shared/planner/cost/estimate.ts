@@ -1,9 +1,10 @@
 import { MB_PER_VCPU } from "../../base/lambda-memory.ts";
+import { MB } from "../../base/units.ts";
+import type { InputFile } from "../../ledger/split.ts";
 import type { Phase } from "../../ledger/task-id.ts";
 import type { Usage } from "../../ledger/usage.ts";
 import { totalUsage } from "../../ledger/usage.ts";
 import type { RunLayout, StageLayout } from "../layout.ts";
-import { layOutStage } from "../layout.ts";
 import type { Assumptions, Measurement } from "./assumptions.ts";
 import { ASSUMPTIONS } from "./assumptions.ts";
 import type { Cost } from "./prices.ts";
@@ -47,11 +48,18 @@ const KEYS_PER_PAGE = 1000;
 /** The layout of each stage. Those after the first are for an input of the size that the model expects. */
 export function expectedStages(run: RunLayout, assumed: Assumptions = ASSUMPTIONS): StageLayout[] {
   const stages: StageLayout[] = [run];
-  for (const planFor of run.planFor.slice(1)) {
-    const size = Math.round(loadsOf(stages.at(-1)!, assumed).outputBytes);
-    stages.push(layOutStage(planFor(size), [{ path: "", input: "", size }], new Map()));
+  const sizeOf = (stage: number): number => Math.round(loadsOf(stages[stage]!, assumed).outputBytes);
+  for (const { inputs } of run.stages.slice(1)) {
+    const earlier = inputs.flatMap(({ name, stage }) => expectedFiles(name, sizeOf(stage)));
+    stages.push(run.layOutWith(stages.length, earlier));
   }
   return stages;
+}
+
+/** A stage's records lie in files that are never cut, about as many as its reader will have splits. */
+function expectedFiles(input: string, bytes: number): InputFile[] {
+  const count = Math.ceil(Math.max(Math.min(8, bytes / (4 * MB)), bytes / (64 * MB)));
+  return Array(count).fill({ path: "", input, size: Math.round(bytes / count) });
 }
 
 export function estimate(run: RunLayout, options: EstimateOptions = {}): Estimate {

@@ -3,9 +3,9 @@ import { RunError, UsageError } from "../../base/errors.ts";
 import { LIMITS } from "../../base/limits.ts";
 import { MB } from "../../base/units.ts";
 import { prefetched } from "../../formats/prefetch.ts";
-import { readerFor } from "../../formats/readers.ts";
 import type { Plan } from "../../ledger/plan.ts";
 import type { InputFile } from "../../ledger/split.ts";
+import { readerOf } from "../../planner/inputs.ts";
 import { sideInputsTooLarge } from "../../planner/layout.ts";
 import type { Store } from "../../store/store.ts";
 import { fingerprint } from "./fingerprint.ts";
@@ -16,12 +16,18 @@ type SideRecords = Record<string, unknown[]>;
 let kept: { readonly stage: string; readonly records: SideRecords; readonly fingerprint: number } | undefined;
 
 /** Every task sees the records as they are in the files: if job code has changed the kept ones, they are read again. */
-export async function sideInputsFor(store: Store, job: Job, plan: Plan, index: number): Promise<SideRecords> {
+export async function sideInputsFor(
+  store: Store,
+  job: Job,
+  plan: Plan,
+  index: number,
+  ofStages: readonly InputFile[] = [],
+): Promise<SideRecords> {
   // No two plans have their splits in one place.
   const stage = `${plan.firstStage.splits.path} ${index}`;
   if (kept?.stage === stage && fingerprint(kept.records) === kept.fingerprint) return kept.records;
   kept = undefined;
-  const records = await readSideInputs(store, job, plan.side);
+  const records = await readSideInputs(store, job, [...plan.side, ...ofStages]);
   kept = { stage, records, fingerprint: fingerprint(records) };
   return records;
 }
@@ -36,8 +42,11 @@ export async function readSideInputs(
   let unpackedBytes = 0;
   let memoryBytes = 0;
   for (const [name, format] of Object.entries(job.side ?? {})) {
-    const reader = await readerFor(format);
-    const own = files.filter((file) => file.input === name && (file.size > 0 || reader.readsEmptyFiles));
+    const reader = await readerOf(format);
+    // Another job of the run may read files under the name that this one gives to a stage's records.
+    const own = files
+      .filter((file) => file.input === name && (format.kind === "job") === (file.checksum !== undefined))
+      .filter((file) => file.size > 0 || reader.readsEmptyFiles);
     const all: unknown[] = [];
     for (const [piece, source] of prefetched(
       store,

@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Job } from "../../api/job.ts";
 import { resolveSettings } from "../../api/settings.ts";
-import { stagesOf } from "../../planner/stages.ts";
-import { type Dataset, type HeldRecord, holdAll } from "../memory/dataset.ts";
+import { graphOf } from "../../planner/stages.ts";
+import type { Dataset, HeldRecord } from "../memory/dataset.ts";
 import { type ReplayOptions, replay } from "../memory/replay.ts";
 import { checkCombiner } from "./combiner.ts";
 import { aligned, type Difference, difference, show } from "./compare.ts";
 import { type Example, shrink } from "./shrink.ts";
+import { stageAlone } from "./stage-alone.ts";
 import type { Verdict } from "./verdict.ts";
 
 type Run = (records: readonly HeldRecord[], splits?: number) => Promise<unknown[]>;
@@ -17,27 +18,28 @@ const SHOWN_RECORDS = 5;
 
 /**
  * Asks of each stage whether its output differs between runs, with the splits, or with the combiner. A later stage
- * gets what the one before it yielded. Throws `RunError` if the job fails even with one split and no combiner.
+ * gets what the stages that it reads yielded. Throws `RunError` if the job fails even with one split and no combiner.
  */
 export async function check(job: Job, dataset: Dataset, options: ReplayOptions = {}): Promise<Verdict[][]> {
-  const stages = stagesOf(job);
+  const stages = graphOf(job);
   const maxBadRecords = Math.max(
-    ...stages.map((stage) => resolveSettings(stage.settings, options.settings).maxBadRecords),
+    ...stages.map((stage) => resolveSettings(stage.job.settings, options.settings).maxBadRecords),
   );
   const verdicts: Verdict[][] = [];
-  let { records } = dataset;
-  for (const [index, own] of stages.entries()) {
+  const outputs: unknown[][] = [];
+  for (const [index, stage] of stages.entries()) {
     const last = index === stages.length - 1;
-    const stage = {
-      ...own,
-      input: undefined,
-      reducers: (last ? options.settings?.reducers : undefined) ?? own.reducers,
-    };
+    const alone = stageAlone(stage, index, dataset, outputs);
+    const reducers = (stage.isResult ? options.settings?.reducers : undefined) ?? stage.job.reducers;
     const settings = { ...options.settings, maxBadRecords, reducers: undefined };
-    const checked = await checkStage(stage, { ...dataset, records }, { ...options, settings, feedsStage: !last });
+    const checked = await checkStage({ ...alone.job, reducers }, alone.dataset, {
+      ...options,
+      settings,
+      feedsStage: !last,
+    });
     const prefix = stages.length > 1 ? `Stage ${index + 1}: ` : "";
     verdicts.push(checked.verdicts.map((verdict) => ({ ...verdict, title: prefix + verdict.title })));
-    records = holdAll(checked.output, `the output of stage ${index + 1}`);
+    outputs.push(checked.output);
   }
   return verdicts;
 }

@@ -1,10 +1,9 @@
-import type { Job } from "../../api/job.ts";
 import { KB, MB } from "../../base/units.ts";
 import type { Piece, Reader } from "../../formats/reader.ts";
 import type { InputFile } from "../../ledger/split.ts";
+import { formatsIn, inputFormats, readerOf } from "../../planner/inputs.ts";
 import type { RunLayout } from "../../planner/layout.ts";
 import { totalSize } from "../../planner/splits.ts";
-import { inputReaders, stagesOf } from "../../planner/stages.ts";
 import type { Store } from "../../store/store.ts";
 import { readSideInputs } from "../../task/job/side-inputs.ts";
 import { upTo } from "../../task/sources/up-to.ts";
@@ -25,19 +24,22 @@ const LEAST_STRETCH_BYTES = 64 * KB;
 const MOST_BYTES = 32 * MB;
 
 /** Up to `limit` records of each input, from all over it and the same every time. Side inputs are read whole. */
-export async function sampleOf(store: Store, job: Job, layout: RunLayout, limit: number): Promise<InputSample> {
-  const stages = stagesOf(job);
-  const taken: Taken = new Map();
+export async function sampleOf(store: Store, layout: RunLayout, limit: number): Promise<InputSample> {
+  const records: HeldRecord[][] = [];
   let whole = true;
-  for (const [input, reader] of await inputReaders(stages[0] as Job)) {
-    const files = layout.files.filter((file) => file.input === input && file.size > 0);
-    const all = await takeAll(store, reader, files, limit);
-    whole &&= all !== undefined;
-    for (const [file, records] of all ?? (await takeSome(store, reader, files, limit))) taken.set(file, records);
+  for (const [stage, own] of layout.filesByStage.entries()) {
+    const taken: Taken = new Map();
+    for (const [input, format] of inputFormats(layout.stages[stage]!.job)) {
+      const reader = await readerOf(format);
+      const files = own.filter((file) => file.input === input && file.size > 0);
+      const all = await takeAll(store, reader, files, limit);
+      whole &&= all !== undefined;
+      for (const [file, some] of all ?? (await takeSome(store, reader, files, limit))) taken.set(file, some);
+    }
+    records.push(own.flatMap((file) => taken.get(file) ?? []).map((record) => ({ ...record, stage })));
   }
-  const side = Object.fromEntries(stages.flatMap((stage) => Object.entries(stage.side ?? {})));
-  const records = layout.files.flatMap((file) => taken.get(file) ?? []);
-  return { records, side: await readSideInputs(store, { side }, layout.side), whole };
+  const side = Object.fromEntries(layout.stages.flatMap(({ job }) => [...formatsIn(job.side)]));
+  return { records: records.flat(), side: await readSideInputs(store, { side }, layout.side), whole };
 }
 
 /** Every record, or nothing if they do not fit. */

@@ -5,6 +5,8 @@ import type { Unit } from "../../task/sources/source.ts";
 
 /** A record in memory, with all that `map` could learn about it. */
 export interface HeldRecord {
+  /** The stage that reads it. Two stages may read one file in different formats. @default 0 */
+  readonly stage?: number;
   /** The named input that it belongs to; empty if the job has one input. */
   readonly input: string;
   readonly file: string;

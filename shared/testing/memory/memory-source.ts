@@ -1,17 +1,15 @@
 import type { RecordBatch } from "../../formats/reader.ts";
-import type { Split } from "../../ledger/split.ts";
+import type { SplitPiece } from "../../ledger/split.ts";
 import type { RecordSource } from "../../task/sources/source.ts";
 import type { HeldRecord } from "./dataset.ts";
 import { copy } from "./dataset.ts";
 
-/** The held records that a split counts. Each reaches `map` as a copy, since job code may change it. */
-export async function* memorySource(all: readonly HeldRecord[], split: Split): RecordSource {
-  for (const [piece, { start, end }] of split.entries()) {
-    for (let first = start, next = start; first < end; first = next) {
-      const { input, file, unit } = all[first] as HeldRecord;
-      while (next < end && all[next]?.file === file && all[next]?.input === input) next++;
-      yield { input, file, unit, piece, base: 0, records: new HeldBatch(all.slice(first, next)) };
-    }
+/** The held records that a piece counts. Each reaches `map` as a copy, since job code may change it. */
+export async function* memorySource(all: readonly HeldRecord[], { start, end }: SplitPiece): RecordSource {
+  for (let first = start, next = start; first < end; first = next) {
+    const { input, file, unit } = all[first] as HeldRecord;
+    while (next < end && all[next]?.file === file && all[next]?.input === input) next++;
+    yield { input, file, unit, piece: 0, base: 0, records: new HeldBatch(all.slice(first, next)) };
   }
 }
 

@@ -7,12 +7,19 @@ import type { Host, LoadedJob } from "../../host/host.ts";
 import { summaryRecord } from "../../ledger/output-files.ts";
 import { parseRequest } from "../../ledger/request.ts";
 import { RunLedger } from "../../ledger/run-ledger.ts";
+import type { Split } from "../../ledger/split.ts";
 import type { Summary } from "../../ledger/summary.ts";
+import { formatsIn } from "../../planner/inputs.ts";
+import { totalSize } from "../../planner/splits.ts";
+import { graphOf } from "../../planner/stages.ts";
 import { MemoryStore } from "../../store/memory-store.ts";
-import { isLastStage } from "../../task/attempt.ts";
+import { type Attempt, isLastStage } from "../../task/attempt.ts";
+import { readSideInputs } from "../../task/job/side-inputs.ts";
 import type { Pieces } from "../../task/pieces.ts";
 import { STORED_PIECES } from "../../task/pieces.ts";
+import type { RecordSource } from "../../task/sources/source.ts";
 import { copy, type Dataset } from "./dataset.ts";
+import { type HeldFile, heldFiles } from "./held-files.ts";
 import { copyingSink, memorySink } from "./memory-sink.ts";
 import { memorySource } from "./memory-source.ts";
 
@@ -47,7 +54,8 @@ const RUN = "memory://replay/run";
 /** Runs a job on a dataset through the coordinator and the tasks, one task at a time. */
 export async function replay(job: Job, dataset: Dataset, options: ReplayOptions = {}): Promise<Replayed> {
   const store = new MemoryStore();
-  const size = dataset.records.length;
+  const held = heldFiles(graphOf(job), dataset.records);
+  const size = Math.max(...held.map(totalSize));
   const settings = { ...options.settings, splitSize: Math.max(1, Math.ceil(size / (options.splits ?? 1))) };
   const request = parseRequest({ job: "job", inputs: ["dataset"], output: OUTPUT, params: options.params, settings });
   await new RunLedger(store, RUN).submit(request);
@@ -57,9 +65,9 @@ export async function replay(job: Job, dataset: Dataset, options: ReplayOptions 
     store,
     loadJob: async () => ({ job, hash: "", trace: options.trace }),
     tempDir: tmpdir(),
-    heldInput: { path: "dataset", input: "", size },
+    heldInput: held.map((files) => files.map(({ records: _, ...file }) => file)),
   };
-  await driveInProcess(host, RUN, memoryPieces(dataset, records, options));
+  await driveInProcess(host, RUN, memoryPieces(held.flat(), dataset.side, records, options));
 
   const summary = await summaryRecord(store, OUTPUT).need();
   const result = { records, text: "", rejected: [] as Rejected[], summary };
@@ -71,13 +79,29 @@ export async function replay(job: Job, dataset: Dataset, options: ReplayOptions 
   return result;
 }
 
-/** The first stage reads the dataset, and the last adds its records to `yielded`. */
-function memoryPieces(dataset: Dataset, yielded: unknown[], { feedsStage }: ReplayOptions): Pieces {
+/** The dataset takes the place of files, and the last stage adds its records to `yielded`. */
+function memoryPieces(
+  held: readonly HeldFile[],
+  side: Dataset["side"],
+  yielded: unknown[],
+  { feedsStage }: ReplayOptions,
+): Pieces {
+  // A replay has no deadline, so no task begins inside a split.
+  async function* source(attempt: Attempt, split: Split): RecordSource {
+    for (const piece of split) {
+      const records = held.find(({ path }) => path === piece.path)?.records;
+      yield* records ? memorySource(records, piece) : await STORED_PIECES.source(attempt, [piece]);
+    }
+  }
   return {
-    source: async (attempt, split, from) =>
-      attempt.id.stage === 0 ? memorySource(dataset.records, split) : STORED_PIECES.source(attempt, split, from),
-    sideInputs: async ({ job }) =>
-      Object.fromEntries(Object.keys(job.side ?? {}).map((name) => [name, dataset.side[name]?.map(copy)])),
+    source: async (attempt, split) => source(attempt, split),
+    async sideInputs({ job, ledger, stagePlan }) {
+      const ofFiles = [...formatsIn(job.side).keys()].map((name) => [name, side[name]?.map(copy)]);
+      return {
+        ...(await readSideInputs(ledger.store, job, stagePlan.sideFiles ?? [])),
+        ...Object.fromEntries(ofFiles),
+      };
+    },
     async sink(attempt) {
       if (!isLastStage(attempt)) return STORED_PIECES.sink(attempt);
       return feedsStage ? memorySink(yielded) : copyingSink(await STORED_PIECES.sink(attempt), yielded);

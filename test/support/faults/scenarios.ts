@@ -42,6 +42,16 @@ const ranked = defineJob({
   reducers: 2,
 });
 
+const lineCount = defineJob({ map: (_line, emit: Emit<null, number>) => emit(null, 1), aggregate: sum() });
+
+/** Two stages share their waves, one is read twice, and the last reads files as well. */
+const graph = defineJob({
+  input: { counts: from(wordCount), ranks: from(ranked), a: text() },
+  side: { lines: from(lineCount) },
+  map: ({ from, record }, emit: Emit<string, string>, ctx) => emit(from, `${record} of ${ctx.side.lines}`),
+  reducers: 2,
+});
+
 const byCity = defineJob({
   input: csv({ columns: { city: String, note: String, amount: Number } }),
   map: (row, emit: Emit<string, string>) => emit(row.city, `${row.amount} ${JSON.stringify(row.note)}`),
@@ -81,6 +91,7 @@ function marking(reducers: number): Job {
 export const SCENARIOS: readonly Scenario[] = [
   { name: "word count", job: wordCount, files, settings },
   { name: "chain with range partitioning", job: ranked, files, settings },
+  { name: "graph", job: graph, files, settings },
   {
     name: "CSV with a scan, bad records and folders",
     job: byCity,

@@ -9,7 +9,7 @@ async function sample(files, limit, fields = {}) {
   const store = new MemoryStore();
   for (const [name, content] of Object.entries(files)) await store.put(`mem://in/${name}`, Buffer.from(content));
   const job = defineJob({ map() {}, ...fields });
-  const taken = await sampleOf(store, job, await layOut(store, job, { inputs: ["mem://in"] }), limit);
+  const taken = await sampleOf(store, await layOut(store, job, { inputs: ["mem://in"] }), limit);
   return { ...taken, values: taken.records.map(({ record }) => record) };
 }
 const numbered = (count) => Array.from({ length: count }, (_, at) => `${String(at).padStart(19)}\n`).join("");

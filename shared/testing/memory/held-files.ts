@@ -1,0 +1,25 @@
+import type { InputFile } from "../../ledger/split.ts";
+import type { Stage } from "../../planner/stages.ts";
+import type { HeldRecord } from "./dataset.ts";
+
+/** What the planner sees of a dataset. The size of such a file counts its records. */
+export interface HeldFile extends InputFile {
+  readonly records: readonly HeldRecord[];
+}
+
+/** For each stage. The inputs of one that reads only files are one file, so that a split can span them. */
+export function heldFiles(stages: readonly Stage[], all: readonly HeldRecord[]): HeldFile[][] {
+  return stages.map(({ inputs }, index) => {
+    const byInput = new Map<string, HeldRecord[]>();
+    for (const record of all) {
+      const input = inputs.length > 0 ? record.input : "";
+      if ((record.stage ?? 0) === index && !byInput.get(input)?.push(record)) byInput.set(input, [record]);
+    }
+    return [...byInput].map(([input, records]) => ({
+      path: `held:${index}:${input}`,
+      input,
+      size: records.length,
+      records,
+    }));
+  });
+}
