@@ -7,6 +7,7 @@ import { Command } from "commander";
 import { UsageError } from "../../shared/base/errors.ts";
 import { Pool } from "../../shared/drivers/local/pool.ts";
 import { runLocalOn } from "../../shared/drivers/local/run-local.ts";
+import { partsToPrint } from "../../shared/ledger/output-files.ts";
 import type { Summary } from "../../shared/ledger/summary.ts";
 import { exitDespiteJob, hostJob } from "../job-in-process.ts";
 import { withProgress } from "../progress.ts";
@@ -80,5 +81,5 @@ function interruption(): AbortSignal {
 }
 
 async function* bytesOfParts({ output, files }: Summary): AsyncGenerator<Buffer> {
-  for (const { name } of files) if (!name.startsWith("_rejected/")) yield* createReadStream(join(output, name));
+  for (const name of partsToPrint(files.map((file) => file.name))) yield* createReadStream(join(output, name));
 }

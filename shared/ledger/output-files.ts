@@ -1,3 +1,4 @@
+import { UsageError } from "../base/errors.ts";
 import type { Store } from "../store/store.ts";
 import type { FailedRun } from "./failure.ts";
 import { JsonRecord } from "./json-record.ts";
@@ -58,6 +59,15 @@ export function namesIn(summary: StoredSummary): readonly string[] {
 /** No folder's name begins with an underscore, and all else that a run writes does. */
 export function isPart(name: string): boolean {
   return !name.startsWith("_");
+}
+
+/** The parts among some names, to be printed one after another. */
+export function partsToPrint(names: readonly string[]): string[] {
+  const parts = names.filter(isPart);
+  if (parts.length < 2 || !parts[0]!.endsWith(".parquet")) return parts;
+  throw new UsageError(
+    `The result is ${parts.length} Parquet files, which cannot be printed as one. Give -o a folder.`,
+  );
 }
 
 /** The folders of the parts among some names, in order. The output itself is the empty string. */

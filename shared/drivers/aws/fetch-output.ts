@@ -6,6 +6,7 @@ import {
   folderOf,
   keptSummaryName,
   keptSummaryRecord,
+  partsToPrint,
   runsIn,
   SUCCESS,
   SUMMARY,
@@ -50,8 +51,9 @@ export async function fetchOutput(
 
 /** The bytes of a run's parts, one part after another and as they are stored. */
 export async function* readOutput(store: Store, run: FinishedRun): AsyncGenerator<Buffer> {
-  for (const { name, file } of await resultFiles(store, run)) {
-    if (name === SUMMARY || name.startsWith("_rejected/")) continue;
+  const files = new Map((await resultFiles(store, run)).map(({ name, file }) => [name, file]));
+  for (const name of partsToPrint([...files.keys()])) {
+    const file = files.get(name)!;
     yield* store.read(file.path, { start: 0, end: file.size, version: file.version });
   }
 }

@@ -1,7 +1,7 @@
 import { tmpdir } from "node:os";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { formatSummary } from "../../../cli/summary.ts";
-import { csv, defineJob, jsonl } from "../../../shared/api/index.ts";
+import { csv, defineJob, jsonl, parquet } from "../../../shared/api/index.ts";
 import { coordinate } from "../../../shared/coordinator/coordinate.ts";
 import { readOutput } from "../../../shared/drivers/aws/fetch-output.ts";
 import { summaryRecord } from "../../../shared/ledger/output-files.ts";
@@ -87,6 +87,12 @@ test("each run's result and bad records can be fetched until a later run replace
   await lake.run("d", ["2"], ADD);
   await expect(fetch("b")).rejects.toThrow("A later run has replaced mem://out/dt=2/");
   expect((await lake.names()).filter((name) => name.startsWith("_rejected"))).toEqual(["_rejected/c/", "_rejected/"]);
+});
+
+test("several Parquet parts are not printed as one", async () => {
+  const lake = new Lake();
+  await lake.run("a", ["1", "2"], {}, parquet({ columns: { dt: String, id: String }, partitionBy: ["dt"] }));
+  await expect(readAll(readOutput(lake, { id: "a", output: OUT }))).rejects.toThrow("2 Parquet files");
 });
 
 test.each([
