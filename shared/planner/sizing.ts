@@ -17,12 +17,18 @@ const USUAL_MOST_MAPS = 1000;
 const USUAL_MOST_REDUCERS = 480;
 
 /** It depends only on sizes that splitting cannot affect, because it decides which part holds a key. */
-export function defaultReducers(inputBytes: number, combines: boolean): number {
+export function defaultReducers(exactBytes: number, combines: boolean): number {
+  const inputBytes = steppedSize(exactBytes);
   const root = Math.sqrt(inputBytes / GB);
   const budgeted = Math.min(USUAL_MOST_REDUCERS, Math.max(16, Math.round((combines ? 4 : 16) * root)));
   const usual = Math.min(budgeted, Math.round(inputBytes / USUAL_PARTITION_BYTES));
   const needed = Math.ceil(inputBytes / LARGE_TASK_BYTES / (combines ? COMBINED_SHRINKING : 1));
   return Math.min(LIMITS.reducers, Math.max(1, usual, needed));
+}
+
+/** Other reducers make a cache's entries useless, so past 1 GB the size counts only each time that it has doubled. */
+function steppedSize(bytes: number): number {
+  return bytes <= GB ? bytes : GB * 2 ** Math.floor(Math.log2(bytes / GB));
 }
 
 /** How many maps a stage may have if it does not set `splitSize`. */
