@@ -3,6 +3,7 @@ import { validateJob } from "../shared/api/validate-job.ts";
 import { MB } from "../shared/base/units.ts";
 import { validate, wholeNumber } from "../shared/base/validate.ts";
 import { checkOutputSettings, inspectOutput } from "../shared/coordinator/output/inspect-output.ts";
+import { CacheFolder, type CacheOptions } from "../shared/drivers/local/cache-folder.ts";
 import { codecByName } from "../shared/formats/compression/codecs.ts";
 import type { LoadedJob } from "../shared/host/host.ts";
 import { isChain, type Links, linksOf } from "../shared/ledger/links.ts";
@@ -26,12 +27,13 @@ import { timeJob } from "../shared/testing/check/time-job.ts";
 import { billRows } from "./bill.ts";
 import { count, dollars, duration, percent, size } from "./figures.ts";
 import { describeStage } from "./graph.ts";
+import { describeReuse, type PlannedReuse, plannedReuse } from "./plan-cache.ts";
 import { paramsAndSettings, type RunFlags } from "./run-options.ts";
 import type { SavedInputs } from "./saved-inputs.ts";
 import { print, printable, printJson, table } from "./terminal.ts";
 import { withJob } from "./with-job.ts";
 
-export interface PlanFlags extends RunFlags {
+export interface PlanFlags extends RunFlags, CacheOptions {
   readonly output?: string;
   readonly workers?: number;
   readonly measure?: boolean;
@@ -60,6 +62,8 @@ interface ShownPlan {
   readonly concurrency: readonly number[];
   readonly estimate: Estimate;
   readonly assumptions: Assumptions & { readonly tasksAtOnce: number };
+  /** With `--cache`. */
+  readonly cache?: PlannedReuse;
   /** With `--measure`. */
   readonly measured?: readonly Measurement[];
   readonly prices: typeof PRICES & { readonly basis: string };
@@ -69,20 +73,29 @@ const SHOWN_FILES = 3;
 const MEASURED_RECORDS = 50_000;
 
 export async function printPlan(name: string, { inputs, stdinFile }: SavedInputs, flags: PlanFlags): Promise<void> {
-  const request = parseRequest({ job: name, inputs, output: flags.output ?? "-", ...paramsAndSettings(flags) });
+  const { output = "-" } = flags;
+  const folder = CacheFolder.of(flags, output);
+  const { params, settings } = paramsAndSettings(flags);
+  const request = parseRequest({ job: name, inputs, output, params, settings: { ...settings, cache: folder && true } });
   if (flags.workers !== undefined) validate(wholeNumber(1, 10_000), flags.workers, "--workers");
   const store = storeWithStdin(stdinFile);
-  const { layout, concurrency, measured } = await withJob(name, async (loaded) => {
+  const { layout, concurrency, cache, measured } = await withJob(name, async (loaded) => {
     checkOutputSettings(request, validateJob(loaded.job).output);
     const layout = await layOut(store, loaded.job, request);
     const concurrency = stagesOf(loaded.job).map((stage) => stage.concurrency ?? 1);
-    return { layout, concurrency, measured: flags.measure ? await measure(store, loaded, layout, request) : undefined };
+    const cache = folder && (await plannedReuse(store, folder.path, loaded.hash, request, layout));
+    return {
+      layout,
+      concurrency,
+      cache,
+      measured: flags.measure ? await measure(store, loaded, layout, request) : undefined,
+    };
   });
   if (request.output !== "-") {
     const output = isLocalFile(request.output) ? resolve(request.output) : request.output;
     await inspectOutput(new RunLedger(store, "plan"), { ...request, output }, layout.listed);
   }
-  const plan = { ...shownPlan(name, layout, flags.workers, measured), concurrency, limit: flags.limit };
+  const plan = { ...shownPlan(name, layout, flags.workers, measured), concurrency, cache, limit: flags.limit };
   if (flags.json) printJson(plan);
   else print(formatPlan(plan));
 }
@@ -145,11 +158,13 @@ function formatPlan(plan: ShownPlan): string {
     }),
     ...(files > largest.length ? [["", `  and ${count(files - largest.length)} more, none larger`]] : []),
   ];
+  const cut = stages[0]?.stableSplits ? "cut for the cache" : `at a split size of ${size(splits.size)}`;
   const layout = [
     ...fileRows("Input", input),
     ...(side.files > 0 ? fileRows("Side input", side) : []),
     ...(limit ? [["Limit", `the first ${count(limit, "record")} of each input`]] : []),
-    ["Splits", `${count(splits.count)}, the largest ${size(splits.largest)}, at a split size of ${size(splits.size)}`],
+    ["Splits", `${count(splits.count)}, the largest ${size(splits.largest)}, ${cut}`],
+    ...(plan.cache ? [["Cache", describeReuse(plan.cache)]] : []),
     ...(concurrency.some((calls) => calls > 1)
       ? [["Concurrency", `${concurrency.join(", then ")} calls of map at once in each task`]]
       : []),

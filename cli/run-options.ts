@@ -3,7 +3,7 @@ import type { RequestSettings } from "../shared/api/settings.ts";
 import type { RunRequest } from "../shared/ledger/request.ts";
 
 /** The flags that every command which runs or plans a job takes. */
-export interface RunFlags extends RequestSettings {
+export interface RunFlags extends Omit<RequestSettings, "cache"> {
   readonly param?: Record<string, string>;
 }
 

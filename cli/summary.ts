@@ -1,4 +1,5 @@
 import type { Replacement, StageSummary, Summary } from "../shared/ledger/summary.ts";
+import { cacheLines } from "./cache.ts";
 import { count, dollars, duration, percent, size } from "./figures.ts";
 import { describeStage } from "./graph.ts";
 import { printable, table } from "./terminal.ts";
@@ -21,7 +22,9 @@ export function formatSummary(summary: Summary, outputIsKept = true): string {
     ["Input", `${inputRecords}${size(input.bytes)}, ${count(input.files, "file")}`],
     ...stages.flatMap((stage, index): Row[] => [
       [`Stage ${index + 1}`, summary.graph?.[index] && describeStage(summary.graph[index])],
-      ...stageRows(stage).map(([label, text]): Row => [stages.length > 1 ? `${label} ${index + 1}` : label, text]),
+      ...[...cacheRows(stage), ...stageRows(stage)].map(
+        ([label, text]): Row => [label && stages.length > 1 ? `${label} ${index + 1}` : label, text],
+      ),
     ]),
     ["Set aside", counters.badRecords > 0 && count(counters.badRecords, "bad record") + at(`${output}/_rejected/`)],
     [
@@ -60,6 +63,10 @@ function replacedRows({ parts, folders, removedFolders }: Replacement): Row[] {
         `${count(removedFolders.length, "folder")} that this run did not write: ${some(removedFolders)}; to keep such folders, use --overwrite-partitions`,
     ],
   ];
+}
+
+function cacheRows({ cache }: StageSummary): Row[] {
+  return cache ? cacheLines(cache).map((line, at) => [at === 0 ? "Cache" : "", line]) : [];
 }
 
 function stageRows(stage: StageSummary): Row[] {

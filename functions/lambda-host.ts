@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join, parse } from "node:path";
+import { join, parse, posix } from "node:path";
 import type { Context } from "aws-lambda";
 import { UsageError } from "../shared/base/errors.ts";
 import { MB } from "../shared/base/units.ts";
@@ -44,6 +44,8 @@ export async function withHost<Result>(
       store,
       loadJob: async (name) => (name === TRIAL_JOB ? builtIn() : loadDeployedJob(name)),
       tempDir,
+      // Beside the folder of all runs.
+      cache: `${posix.dirname(posix.dirname(run))}/cache`,
       diskBytes: Number(process.env.FANFOLD_DISK_BYTES),
       memoryMb,
       deadline,

@@ -16,7 +16,7 @@ export interface Buckets {
   readonly output: IBucket;
 }
 
-/** How long a failed run can be resumed. */
+/** How long a failed run can be resumed, and how long the cache keeps an entry that no run uses. */
 const WORK_LIFETIME = Duration.days(15);
 
 /** The buckets given in the props, and new ones for the rest. */

@@ -37,6 +37,7 @@ export function grantStorage(functions: Functions, buckets: Buckets, props: Reso
     allow(task, READ, runs);
     allow(task, STAGE, runs, ["*/commits/*", "*/attempts/*", "*/failures/*", "*/stage-*"]);
   }
+  allow(map, [...READ, ...STAGE], { bucket: buckets.work, prefix: "cache" });
 
   allow(start, WRITE, { bucket: buckets.output }, ["*/_FAILED.json"]);
   for (const folder of outputs) {

@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { withCacheOptions } from "../cache.ts";
 import type { PlanFlags } from "../plan.ts";
 import { parseNumber, withRunOptions } from "../run-options.ts";
 import { withStandardInput } from "../standard-input.ts";
@@ -11,7 +12,7 @@ export function planCommand(): Command {
     .argument("<input...>", "as for run; they are listed, not read")
     .option("-o, --output <folder>", "see that a run could write here; nothing is written")
     .option("--workers <count>", "tasks at once, for the estimate (default: the job's maxConcurrency)", parseNumber);
-  return withRunOptions(command)
+  return withCacheOptions(withRunOptions(command))
     .option("--overwrite", "with -o, accept an earlier run's result there")
     .option("--overwrite-partitions", "with -o, see that a run could add its folders there")
     .option("--measure", "time the job's own code on a sample of the input, side effects included")

@@ -5,10 +5,12 @@ import { constants, tmpdir } from "node:os";
 import { join } from "node:path";
 import { Command } from "commander";
 import { UsageError } from "../../shared/base/errors.ts";
+import type { CacheOptions } from "../../shared/drivers/local/cache-folder.ts";
 import { Pool } from "../../shared/drivers/local/pool.ts";
 import { runLocalOn } from "../../shared/drivers/local/run-local.ts";
 import { partsToPrint } from "../../shared/ledger/output-files.ts";
 import type { Summary } from "../../shared/ledger/summary.ts";
+import { withCacheOptions } from "../cache.ts";
 import { exitDespiteJob, hostJob } from "../job-in-process.ts";
 import { withProgress } from "../progress.ts";
 import { paramsAndSettings, parseNumber, type RunFlags, withRunOptions } from "../run-options.ts";
@@ -17,7 +19,7 @@ import { printBytes } from "../standard-streams.ts";
 import { formatSummary } from "../summary.ts";
 import { printJson } from "../terminal.ts";
 
-interface Flags extends RunFlags {
+interface Flags extends RunFlags, CacheOptions {
   readonly output: string;
   readonly workers?: number;
   readonly json?: boolean;
@@ -30,7 +32,7 @@ export function runCommand(): Command {
     .argument("<input...>", "files, folders, globs or s3:// URLs; - is standard input; name=path binds a named input")
     .requiredOption("-o, --output <folder>", "a folder or an s3:// URL; - prints the result")
     .option("--workers <count>", "tasks at once (default: the number of cores)", parseNumber);
-  return withRunOptions(command)
+  return withCacheOptions(withRunOptions(command))
     .option("--overwrite", "replace an earlier run's result, once the new one is complete")
     .option("--overwrite-partitions", "replace only the folders that this run writes, and keep the others")
     .option("--json", "print the run's summary")
@@ -49,7 +51,7 @@ async function run(job: string, inputs: string[], flags: Flags): Promise<void> {
       { signal, job, limit: flags.limit },
       async ({ inputs, stdinFile }) => {
         const request = { job, inputs, output, ...paramsAndSettings(flags) };
-        const options = { workers: flags.workers, signal };
+        const options = { workers: flags.workers, cache: flags.cache, cacheSize: flags.cacheSize, signal };
         if (debugging) {
           const { ThisThread } = await import("../../shared/drivers/local/this-thread.ts");
           hostJob();
@@ -65,7 +67,8 @@ async function run(job: string, inputs: string[], flags: Flags): Promise<void> {
     console.error(formatSummary(summary, !printing));
   } catch (error) {
     if (!signal.aborted) throw error;
-    console.error("Stopped. Nothing was written.");
+    const kept = flags.cache ? " The cache has the finished maps, so the same command goes on from there." : "";
+    console.error(`Stopped. Nothing was written.${kept}`);
     process.exitCode = 128 + constants.signals[signal.reason as NodeJS.Signals];
   } finally {
     if (printing) await rm(output, { recursive: true, force: true });

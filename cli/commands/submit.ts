@@ -9,6 +9,7 @@ import { printable } from "../terminal.ts";
 interface Flags extends RunFlags, StackFlags {
   readonly output?: string;
   readonly wait?: boolean;
+  readonly cache?: boolean;
 }
 
 export function submitCommand(): Command {
@@ -23,6 +24,7 @@ export function submitCommand(): Command {
     .option("--wait", "follow the run to its end");
   withRunOptions(command)
     .option("--max-concurrency <count>", "tasks at once (default 100)", parseNumber)
+    .option("--cache", "keep each map's result in the work bucket, and map only what is new or changed")
     .option("--overwrite", "replace an earlier run's result, once the new one is complete")
     .option("--overwrite-partitions", "replace only the folders that this run writes, and keep the others")
     .option("--json", "print the id as JSON, or with --wait the run's summary");
@@ -32,8 +34,8 @@ export function submitCommand(): Command {
 async function submit(job: string, inputs: string[], flags: Flags): Promise<void> {
   const deployment = await deploymentOf(flags);
   const { params, settings } = paramsAndSettings(flags);
-  const { output, maxConcurrency } = flags;
-  const request = { job, output, params, settings: { ...settings, maxConcurrency } };
+  const { output, maxConcurrency, cache } = flags;
+  const request = { job, output, params, settings: { ...settings, maxConcurrency, cache } };
   const onWarning = (warning: string): void => console.error(`Warning: ${printable(warning)}`);
   const id = await withStandardInput(inputs, {}, ({ stdinFile = "" }) =>
     withProgress(({ onTransfer }) =>

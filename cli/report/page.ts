@@ -2,6 +2,7 @@ import type { Counters } from "../../shared/ledger/counters.ts";
 import type { StageSummary, Summary } from "../../shared/ledger/summary.ts";
 import { costOf, PRICES_BASIS } from "../../shared/planner/cost/prices.ts";
 import { billRows } from "../bill.ts";
+import { cacheLines } from "../cache.ts";
 import { count, dollars, duration, size } from "../figures.ts";
 import { describeStage } from "../graph.ts";
 import { adviceOn } from "./advice.ts";
@@ -60,6 +61,8 @@ function stageSection(stage: StageSummary, number: number | undefined): Content 
   const of = number ? ` of stage ${number}` : "";
   return [
     section(`Flow${of}`, flow(stage)),
+    stage.cache &&
+      section(`Cache${of}`, html`<ul>${cacheLines(stage.cache).map((line) => html`<li>${line}</li>`)}</ul>`),
     stage.partitions.length > 0 && section(`Partitions${of}`, partitions(stage)),
   ];
 }

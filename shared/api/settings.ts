@@ -40,6 +40,8 @@ export interface RequestSettings extends JobSettings {
   readonly overwritePartitions?: boolean;
   /** Leave a successful run's shuffle data in place, to look at. */
   readonly keepShuffle?: boolean;
+  /** On a stack, keep each map's result in the work bucket, and map only what is new or changed. */
+  readonly cache?: boolean;
 }
 
 /** The settings of one stage, with sizes in bytes and defaults filled in. */
@@ -64,14 +66,14 @@ export const DEFAULT_SETTINGS: Settings = {
   combine: true,
 };
 
-function size(min: number, max: number): v.GenericSchema<Size> {
+export function sizeSchema(min: number, max: number): v.GenericSchema<Size> {
   const message = `a size from ${bytes.format(min)} to ${bytes.format(max)}, such as 64MB or 1048576`;
   const fits = (given: Size): boolean => sizeInBytes(given) >= min && sizeInBytes(given) <= max;
   return v.pipe(v.union([v.number(), v.string()], message), v.check(fits, message));
 }
 
 /** NaN for anything but a number and a known unit: left to itself, the library reads `64M` as 64 bytes. */
-function sizeInBytes(given: Size): number {
+export function sizeInBytes(given: Size): number {
   return /^\d+(\.\d+)? ?([kmgt]?b)?$/i.test(String(given)) ? Math.floor(bytes.parse(given) ?? Number.NaN) : Number.NaN;
 }
 
@@ -79,8 +81,8 @@ const SHARE = "a number above 0 and at most 1";
 const flag = v.optional(v.boolean("true or false"));
 
 export const jobSettingsSchema = v.strictObject({
-  splitSize: v.optional(size(1, 1024 * GB)),
-  sortBuffer: v.optional(size(KB, GB)),
+  splitSize: v.optional(sizeSchema(1, 1024 * GB)),
+  sortBuffer: v.optional(sizeSchema(KB, GB)),
   spillThreshold: v.optional(v.pipe(v.number(SHARE), v.gtValue(0, SHARE), v.maxValue(1, SHARE))),
   mergeFactor: v.optional(wholeNumber(2, MAX_SOURCES)),
   compressShuffle: v.optional(v.picklist(["gzip", "none"], "gzip or none")),
@@ -96,6 +98,7 @@ export const requestSettingsSchema = v.strictObject({
   overwrite: flag,
   overwritePartitions: flag,
   keepShuffle: flag,
+  cache: flag,
 });
 
 /** Takes valid settings. The request's win over the job's. */

@@ -5,6 +5,7 @@ import type { Seal } from "../ledger/seal.ts";
 import type { StageSummary, TaskSummary } from "../ledger/summary.ts";
 import { NO_USAGE, totalUsage } from "../ledger/usage.ts";
 import { runClock } from "../ledger/waits.ts";
+import { summarizeCache } from "./cache-summary.ts";
 import { MapOutputs } from "./map-outputs.ts";
 import type { StageState } from "./stage-state.ts";
 import { warningsOf } from "./warnings.ts";
@@ -78,5 +79,6 @@ function summarizeStage(
     partitions,
     skew: largest === 0 ? 1 : Number(((largest * partitions.length) / counters.reduceInputRecords).toFixed(2)),
     hotKeys: hotKeys.slice(0, HOT_KEYS),
+    cache: summarizeCache(state.plan, maps),
   };
 }

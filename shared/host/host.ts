@@ -15,6 +15,8 @@ export interface Host {
   readonly store: Store;
   loadJob(name: string): Promise<LoadedJob>;
   readonly tempDir: string;
+  /** The folder in which runs with the setting `cache` keep their maps' results. */
+  readonly cache?: string;
   /** The size of a task's disk, if it is known. */
   readonly diskBytes?: number;
   /** A partition of at most this size is never divided from the start. @default 128 MB */

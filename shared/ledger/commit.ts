@@ -1,5 +1,6 @@
 import type { Written } from "../formats/writer.ts";
 import type { HotKey } from "../shuffle/read/reduce-input.ts";
+import type { CacheUse } from "./cache-use.ts";
 import type { Counters, Oddities } from "./counters.ts";
 import type { Phase, TaskId } from "./task-id.ts";
 import type { Usage } from "./usage.ts";
@@ -67,6 +68,7 @@ export interface AttemptReport {
   readonly userCounters: Record<string, number>;
   /** Why its first bad record was bad, and where. */
   readonly firstBadRecord?: string;
+  readonly cache?: CacheUse;
   readonly usage: Usage;
 }
 

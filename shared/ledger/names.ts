@@ -6,7 +6,7 @@ function padded(index: number, digits = 5): string {
 }
 
 /** `00012`; `00012-002` for a share of it; `00012_001` for the task that takes over. They sort in the records' order. */
-function numberOf({ index, share, handOvers }: TaskId): string {
+export function numberOf({ index, share, handOvers }: TaskId): string {
   const ofShare = share === undefined ? "" : `-${padded(share, 3)}`;
   return `${padded(index)}${ofShare}${handOvers > 0 ? `_${padded(handOvers, 3)}` : ""}`;
 }

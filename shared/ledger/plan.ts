@@ -13,6 +13,8 @@ export interface StagePlan {
   readonly ranged: boolean;
   /** Whether several tasks may share a partition. */
   readonly divisible: boolean;
+  /** Whether its files are cut so that a cache can use its splits again. */
+  readonly stableSplits?: boolean;
 }
 
 /** A stage whose input exists. Its lists are kept apart, since a million files make them large. */

@@ -1,5 +1,6 @@
 import type { Settings } from "../api/settings.ts";
 import type { HotKey } from "../shuffle/read/reduce-input.ts";
+import type { CacheSummary } from "./cache-use.ts";
 import type { Counters } from "./counters.ts";
 import type { Links } from "./links.ts";
 import type { Phase } from "./task-id.ts";
@@ -54,6 +55,8 @@ export interface StageSummary {
   readonly skew: number;
   /** The keys that brought the most records to a reducer. */
   readonly hotKeys: readonly HotKey[];
+  /** Only a stage that reads files, in a run with a cache, has one. */
+  readonly cache?: CacheSummary;
 }
 
 /** Times are seconds since the run began. */

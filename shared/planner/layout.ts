@@ -15,7 +15,8 @@ import { formatsIn, inputFormats, inputReaders, inputsOf } from "./inputs.ts";
 import { bindInputs } from "./listing/bind-inputs.ts";
 import { planSamples, sampleStride } from "./sampling.ts";
 import { defaultReducers, isDivisible, mostMaps, splitLimit } from "./sizing.ts";
-import { defaultSplitSize, planSplits, totalSize, wantedBytes } from "./splits.ts";
+import { defaultSplitSize, planSplits, takeUpTo, totalSize, wantedBytes } from "./splits.ts";
+import { stableSplits } from "./stable-splits.ts";
 import { graphOf, type Stage } from "./stages.ts";
 
 /** How one stage would be run. It depends on the job and the inputs alone, never on the machine. */
@@ -101,7 +102,7 @@ export function layOutInputs(
 }
 
 export function planStage(
-  { job, isResult }: Stage,
+  { job, isResult, resultReducers }: Stage,
   settings: RequestSettings | undefined,
   inputBytes: number,
 ): StagePlan {
@@ -113,7 +114,9 @@ export function planStage(
   const reducers = fixed ?? defaultReducers(inputBytes, combines);
   const ranged = job.partition === "range" && reducers > 1;
   const divisible = isDivisible(job, fixed !== undefined);
-  return { settings: resolveSettings(job.settings, settings), reducers, combines, ranged, divisible };
+  // The parts of a map-only last stage follow its splits, and a cache must not change them.
+  const stableSplits = settings?.cache && (reducers > 0 || (settings.reducers ?? resultReducers) !== 0);
+  return { settings: resolveSettings(job.settings, settings), reducers, combines, ranged, divisible, stableSplits };
 }
 
 /** An input that has no reader is held in memory, and may be cut anywhere. */
@@ -125,7 +128,10 @@ export function layOutStage(
   const splittable = (file: InputFile): boolean =>
     !file.cutoff && (readers.get(file.input)?.splittable(file.path) ?? true);
   const readsEmpty = (file: InputFile): boolean => readers.get(file.input)?.readsEmptyFiles ?? false;
-  const { splitSize, splits } = cutIntoSplits(files, plan, splittable, readsEmpty);
+  // The usual split size stays, since it is also the size of the files for the next stage.
+  const { splitSize, splits: usual } = cutIntoSplits(files, plan, splittable, readsEmpty);
+  const budget = mostMaps(textBytes(files), plan.reducers);
+  const splits = (plan.stableSplits && stableSplits(files, plan, budget, { splittable, readsEmpty })) || usual;
   const enterable = (file: InputFile): boolean => readers.get(file.input)?.unit === "byte" && splittable(file);
   const stride = sampleStride(textBytes(files), plan.reducers);
   const samples = plan.ranged ? planSamples(splits, plan.reducers, stride, enterable) : undefined;
@@ -151,12 +157,6 @@ function cutIntoSplits(
         "Raise splitSize, or leave it unset.",
     );
   }
-}
-
-function takeUpTo(most: number, all: Iterable<Split>): Split[] | undefined {
-  const splits: Split[] = [];
-  for (const split of all) if (splits.push(split) > most) return undefined;
-  return splits;
 }
 
 /** A cut file has a split to each piece. What holds at the end of its last piece is of no use. */

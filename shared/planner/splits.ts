@@ -4,7 +4,7 @@ import type { InputFile, Split, SplitPiece } from "../ledger/split.ts";
 /** Pairs as large as their lines still fit the default sort buffer. */
 const USUAL_SPLIT_BYTES = 66 * MB;
 /** Opening a file costs about as much as reading this many bytes. */
-const FILE_WEIGHT = 16 * KB;
+export const FILE_WEIGHT = 16 * KB;
 
 export function wantedBytes(file: InputFile): number {
   return file.cutoff?.bytes ?? file.size;
@@ -44,7 +44,6 @@ export function* planSplits(
   for (const file of files) {
     if (file.size === 0 && !readsEmpty?.(file)) continue;
     const count = splittable(file) ? Math.ceil(file.size / splitSize) : 1;
-    const cut = (index: number): number => (index === count ? file.size : Math.floor((file.size / count) * index));
     if (pack.length > 0 && (count > 1 || packed + weightOf(file) > packSize)) {
       yield pack;
       pack = [];
@@ -54,11 +53,24 @@ export function* planSplits(
       pack.push(pieceOf(file, base, 0, file.size));
       packed += weightOf(file);
     } else {
-      for (let index = 0; index < count; index++) yield [pieceOf(file, base, cut(index), cut(index + 1))];
+      for (const piece of piecesOf(file, base, count)) yield [piece];
     }
     base += file.size;
   }
   if (pack.length > 0) yield pack;
+}
+
+/** A file cut evenly. */
+export function* piecesOf(file: InputFile, base: number, count: number): Generator<SplitPiece> {
+  const cut = (index: number): number => (index === count ? file.size : Math.floor((file.size / count) * index));
+  for (let index = 0; index < count; index++) yield pieceOf(file, base, cut(index), cut(index + 1));
+}
+
+/** Undefined if there are more. */
+export function takeUpTo(most: number, all: Iterable<Split>): Split[] | undefined {
+  const splits: Split[] = [];
+  for (const split of all) if (splits.push(split) > most) return undefined;
+  return splits;
 }
 
 export function splitBytes(split: Split): number {
@@ -75,7 +87,7 @@ function pieceOf(
   return { path, size, version, checksum, input, cutoff, base, start, end };
 }
 
-function weightOf(file: InputFile): number {
+export function weightOf(file: InputFile): number {
   return Math.max(wantedBytes(file), FILE_WEIGHT);
 }
 

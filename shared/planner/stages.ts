@@ -11,13 +11,16 @@ export interface Stage extends Links {
   readonly job: Job;
   /** Whether its records are the run's result, so that the request's `reducers` are meant for it. */
   readonly isResult: boolean;
+  /** What the job of the stage that is the result sets as its `reducers`. */
+  readonly resultReducers?: number;
 }
 
 /** The stages of a run, each after all that it reads. A job that several others read is one stage. */
 export function graphOf(last: unknown): Stage[] {
   const builder = new GraphBuilder();
   const result = builder.add(last);
-  return builder.stages.map((stage, index) => ({ ...stage, isResult: index === result }));
+  const resultReducers = builder.stages[result]?.job.reducers;
+  return builder.stages.map((stage, index) => ({ ...stage, isResult: index === result, resultReducers }));
 }
 
 /** The job of each stage. Most runs have one. */

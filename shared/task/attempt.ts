@@ -1,5 +1,6 @@
 import type { Job } from "../api/job.ts";
 import type { Host } from "../host/host.ts";
+import type { AttemptReport, TaskResult } from "../ledger/commit.ts";
 import type { Counters, Oddities } from "../ledger/counters.ts";
 import type { Plan } from "../ledger/plan.ts";
 import type { RunLedger } from "../ledger/run-ledger.ts";
@@ -7,6 +8,7 @@ import type { Stager } from "../ledger/staging-notes.ts";
 import type { TaskId } from "../ledger/task-id.ts";
 import type { TaskSpec } from "../ledger/task-spec.ts";
 import type { Shuffle } from "../shuffle/shuffle.ts";
+import type { Store } from "../store/store.ts";
 import type { Deadline } from "./deadline.ts";
 import type { PairToRecord } from "./sinks/pair-records.ts";
 import { pairToRecord } from "./sinks/pair-records.ts";
@@ -25,11 +27,16 @@ export interface Attempt {
   readonly oddities: Oddities;
   readonly deadline: Deadline | undefined;
   readonly limits: Pick<Host, "deadline" | "diskBytes">;
+  /** Writes a file of the stage's data. All that a map writes goes through this or `stage`, where a cache can see it. */
+  readonly create: Store["create"];
   /** Stages a file in the run's output. */
   readonly stage: Stager;
   /** Has something undone if the attempt fails, or if another attempt is the one that counts. */
   undoWith<Piece extends { abort(): Promise<void> }>(piece: Piece): Piece;
 }
+
+/** What an attempt's work adds to its commit. */
+export type WorkDone = TaskResult & Pick<AttemptReport, "userCounters" | "firstBadRecord" | "cache">;
 
 export function shuffleOf({ stagePlan, job, tempDir, counters }: Attempt): Shuffle {
   const { settings, reducers } = stagePlan;

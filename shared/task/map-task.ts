@@ -27,7 +27,7 @@ async function openShuffle(attempt: Attempt, runner: JobRunner, { groupSize }: M
   const keys = attempt.stagePlan.ranged ? (await ledger.boundaries(id.stage).need()).keys : [];
   const shuffle = { ...shuffleOf(attempt), boundaries: keys.map((key) => Buffer.from(key, "base64")) };
   const create = (first: number, expectedBytes: number): Writer<void> =>
-    ledger.store.create(
+    attempt.create(
       ledger.shuffleObject(id.stage, partitionFolder(first, groupSize, shuffle.reducers), dataName),
       expectedBytes,
     );

@@ -39,7 +39,7 @@ export const STORED_PIECES: Pieces = {
     if (!isLastStage(attempt)) {
       const prefix = ledger.stageFiles(id.stage, attempt.dataName);
       return new StageFileWriter(
-        ledger.store,
+        attempt,
         prefix,
         Math.min(MOST_STAGE_FILE_BYTES, Math.max(MB, attempt.stagePlan.splitSize)),
         tempDir,

@@ -5,7 +5,7 @@ import { RunError } from "../base/errors.ts";
 import type { Host, LoadedJob } from "../host/host.ts";
 import { startMeter } from "../host/meter.ts";
 import { plannedJob } from "../host/planned-job.ts";
-import type { AttemptReport, TaskResult } from "../ledger/commit.ts";
+import type { TaskResult } from "../ledger/commit.ts";
 import { writtenBy } from "../ledger/commit.ts";
 import { newCounters, noOddities } from "../ledger/counters.ts";
 import { failureOf } from "../ledger/failure.ts";
@@ -18,7 +18,8 @@ import { WORK_VERSION } from "../ledger/versions.ts";
 import type { TaskRef } from "../ledger/wave.ts";
 import { stagesOf } from "../planner/stages.ts";
 import { isDiskFull } from "../store/file/errors.ts";
-import type { Attempt } from "./attempt.ts";
+import type { Attempt, WorkDone } from "./attempt.ts";
+import { cachedWork } from "./cache/cached-work.ts";
 import { deadlineOf } from "./deadline.ts";
 import { BadRecords } from "./job/bad-records.ts";
 import { JobRunner } from "./job/job-runner.ts";
@@ -81,6 +82,7 @@ async function attemptTask(host: Host, ledger: RunLedger, ref: TaskRef, pieces: 
     oddities: noOddities(),
     deadline: deadlineOf(host, spec.phase === "reduce" ? "reduce" : "map", counters),
     limits: host,
+    create: (path, expectedBytes) => host.store.create(path, expectedBytes),
     stage: stagerFor(host.store, ledger, id.stage, dataName(id, attemptId)),
     undoWith(piece) {
       toUndo.push(piece);
@@ -88,7 +90,10 @@ async function attemptTask(host: Host, ledger: RunLedger, ref: TaskRef, pieces: 
     },
   };
 
-  const work = await doWork(attempt, loaded, pieces, spec).catch(async (error: unknown) => {
+  const cache = plan.request.settings?.cache ? host.cache : undefined;
+  const perform = (own: Attempt, ownSpec: TaskSpec): Promise<WorkDone> => doWork(own, loaded, pieces, ownSpec);
+  const working = cache ? cachedWork(cache, attempt, spec, perform) : perform(attempt, spec);
+  const work = await working.catch(async (error: unknown) => {
     await undo();
     throw error;
   });
@@ -98,8 +103,6 @@ async function attemptTask(host: Host, ledger: RunLedger, ref: TaskRef, pieces: 
   const winner = await ledger.commit(ref.task).claim({ ...work, ...report });
   if (winner.attempt !== attemptId) await undo();
 }
-
-type WorkDone = TaskResult & Pick<AttemptReport, "userCounters" | "firstBadRecord">;
 
 async function doWork(attempt: Attempt, { trace }: LoadedJob, pieces: Pieces, spec: TaskSpec): Promise<WorkDone> {
   const { id, job, plan, counters, oddities } = attempt;

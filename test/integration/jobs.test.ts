@@ -78,6 +78,19 @@ describeOnLocalStack("jobs on the deployed stack", () => {
     expect((await stack.list(stack.url("Work", `runs/${id}`))).filter((name) => name.startsWith("stage-"))).toEqual([]);
   });
 
+  test.concurrent("with the cache, a second run over a folder maps only its new file", async () => {
+    const logs = stack.url("Input", "_cached-logs");
+    const runWith = async (days: Record<string, string>) => {
+      for (const [name, text] of Object.entries(days)) await stack.store.put(`${logs}/${name}`, Buffer.from(text));
+      return stack.runBatch("wordcount", {}, { inputs: [logs], settings: { cache: true, reducers: 2 } });
+    };
+    await runWith({ monday: "rain sun\n", tuesday: "rain\n" });
+    const { text, summary } = await runWith({ wednesday: "sun sun\n" });
+    expect(text.trimEnd().split("\n").sort()).toEqual(["rain\t2", "sun\t3"]);
+    expect(summary.stages[0].cache).toEqual({ maps: 3, reusedMaps: 2, bytes: 22, reusedBytes: 14, notes: [] });
+    expect(await stack.list(stack.url("Work", "cache/_entries"))).toHaveLength(3);
+  });
+
   test("each function's policy allows every call that it made", async ({ skip }) => {
     const audit = (await auditCalls(localstack, stack)) ?? skip("this LocalStack records no calls");
     expect(audit.denied).toEqual([]);

@@ -9,6 +9,7 @@ import { takeThread } from "./threads.ts";
 export interface WorkerSetup {
   readonly bundleFile: string;
   readonly tempDir: string;
+  readonly cache?: string;
   /** The file that holds what standard input gave. */
   readonly stdinFile?: string;
 }

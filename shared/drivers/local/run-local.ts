@@ -3,7 +3,7 @@ import { availableParallelism } from "node:os";
 import { basename, extname, join, resolve } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import pMap from "p-map";
-import { messageOf, RunError } from "../../base/errors.ts";
+import { messageOf, RunError, UsageError } from "../../base/errors.ts";
 import { validate, wholeNumber } from "../../base/validate.ts";
 import type { Step } from "../../coordinator/coordinate.ts";
 import { giveUp } from "../../coordinator/output/give-up.ts";
@@ -24,10 +24,11 @@ import { bundleJobAsync } from "../bundler/bundle.ts";
 import { jobFile } from "../bundler/job-file.ts";
 import { drive } from "../drive.ts";
 import { progressIn, type RunProgress } from "../progress.ts";
+import { CacheFolder, type CacheOptions } from "./cache-folder.ts";
 import { Pool, type WorkerCall, type WorkerSetup, type Workers } from "./pool.ts";
 import { newTempFolder, removeDeadRuns } from "./run-folders.ts";
 
-export interface LocalOptions {
+export interface LocalOptions extends CacheOptions {
   /** How many tasks run at once. @default the number of cores */
   readonly workers?: number;
   /** Stops the run, and removes all that it has written. */
@@ -54,13 +55,18 @@ export async function runLocalOn(
   const workers = validate(wholeNumber(1, 1024), options.workers ?? availableParallelism(), "The number of workers");
   const file = jobFile(request.job);
   const output = isLocalFile(request.output) ? resolve(request.output) : request.output;
+  const cache = CacheFolder.of(options, output);
+  if (request.settings?.cache && !cache)
+    throw new UsageError("A local run needs a folder for its cache: set the option cache.");
+  const settings = cache ? { ...request.settings, cache: true } : request.settings;
+  cache?.create();
 
   const tempDir = newTempFolder();
   const bundleFile = join(tempDir, "job.cjs");
-  const pool = startWorkers({ bundleFile, tempDir });
+  const pool = startWorkers({ bundleFile, tempDir, cache: cache?.path });
   try {
     const ledger = new RunLedger(new AnyStore(), join(tempDir, runId()));
-    await ledger.submit({ ...request, job: basename(file, extname(file)), output });
+    await ledger.submit({ ...request, job: basename(file, extname(file)), output, settings });
     const [bundle] = await Promise.all([bundleJobAsync(file), removeDeadRuns(ledger.store)]);
     writeFileSync(bundleFile, bundle);
     await new Driver(ledger, pool, { ...options, workers }).run();
@@ -69,6 +75,7 @@ export async function runLocalOn(
   } finally {
     await pool.stop();
     rmSync(tempDir, { recursive: true, force: true, maxRetries: 3 });
+    cache?.prune();
   }
 }
 

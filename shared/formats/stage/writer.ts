@@ -14,7 +14,7 @@ const BATCH_BYTES = 256 * KB;
 /** Takes the records of a stage that is not the last. A file is never cut, so they are rolled at the split size. */
 export class StageFileWriter implements RecordWriter {
   private readonly files: StageFile[] = [];
-  private readonly store: Store;
+  private readonly store: Pick<Store, "create">;
   private readonly prefix: string;
   private readonly fileBytes: number;
   private readonly spool: Spool;
@@ -24,7 +24,7 @@ export class StageFileWriter implements RecordWriter {
   private buffered = 0;
   private open: { path: string; writer: Writer<void>; size: number; checksum: number } | undefined;
 
-  constructor(store: Store, prefix: string, fileBytes: number, tempDir: string) {
+  constructor(store: Pick<Store, "create">, prefix: string, fileBytes: number, tempDir: string) {
     this.spool = new Spool(tempDir);
     this.store = store;
     this.prefix = prefix;

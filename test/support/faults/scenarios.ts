@@ -13,6 +13,8 @@ export interface Scenario {
   readonly divideAbove?: number;
   /** The job of an earlier run, whose output this one replaces. */
   readonly replaces?: Job;
+  /** The files of an earlier run that has filled the cache. */
+  readonly cached?: readonly string[];
   /** What changes at some point of the run: the job's code, or one of its files. */
   readonly change?: Partial<Pick<Scenario, "job" | "files">>;
 }
@@ -106,6 +108,20 @@ export const SCENARIOS: readonly Scenario[] = [
     files,
     settings,
     divideAbove: 1,
+  },
+  {
+    name: "a cache that holds some of the files, with scans and bad records",
+    job: byCity,
+    files: { "new.csv": "city,note,amount\nLima,l,6\n", "orders.csv": ORDERS },
+    settings: { ...settings, splitSize: 28, maxBadRecords: 1, cache: true },
+    cached: ["orders.csv"],
+  },
+  {
+    name: "a cache of a job that is non-deterministic and map-only",
+    job: marking(0),
+    files,
+    settings: { ...settings, splitSize: 20, cache: true },
+    cached: ["a.txt", "c.txt"],
   },
   { name: "overwrite", job: wordCount, files, settings: { ...settings, overwrite: true }, replaces: counting(7, 4) },
   { name: "input overwritten", job: wordCount, files, settings, change: { files: { "a.txt": POEM.toUpperCase() } } },

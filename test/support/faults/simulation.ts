@@ -105,6 +105,7 @@ export class Simulation {
       assert(scheduler.step < MAX_STEPS, "The run does not end.");
       if (scheduler.step === changeAt && scenario.change) await world.apply(scenario.change);
       if (schedule.losses?.includes(scheduler.step)) await world.loseShuffleObject(random);
+      if (scenario.cached && scheduler.step % 30 === 1) await world.loseCacheFile(random);
       if (/: (get|stat|list|read) /.test(scheduler.trace.at(-1)!)) return;
       const now = await world.output();
       if (sealed) {
@@ -164,6 +165,9 @@ export class Simulation {
   async #checkResult(scenario: Scenario, files: Files): Promise<void> {
     const exact = !handedOver(files) && !scenario.divideAbove;
     for (const event of taskEvents(files)) this.#count(event);
+    const { reusedMaps = 0, notes = [] } = summaryOf(files).stages[0]?.cache ?? {};
+    if (reusedMaps > 0) this.#count("a map was reused");
+    if (notes.join().includes("Damaged")) this.#count("a damaged entry was mapped again");
     if (handedOver(files)) this.#count("handed over");
     const result = resultOf(files, exact);
     const allowed = (await this.#cleanOutputs(scenario)).map((clean) => resultOf(clean, exact));
@@ -178,7 +182,8 @@ export class Simulation {
     const outputs = this.#clean.get(scenario) ?? [];
     if (outputs.length > 0) return outputs;
     for (const change of scenario.change ? [{}, scenario.change] : [{}]) {
-      const world = await World.of({ ...scenario, replaces: undefined, divideAbove: undefined }, this.#tempDir);
+      const plain = { replaces: undefined, cached: undefined, divideAbove: undefined };
+      const world = await World.of({ ...scenario, ...plain }, this.#tempDir);
       await world.apply(change);
       assert.equal((await world.executeCalmly()).failure, undefined);
       outputs.push(await world.output());

@@ -9,6 +9,7 @@ import { pick, type Random, Scheduler, seeded } from "./scheduler.ts";
 
 export const INPUT = "mem://input/files";
 export const OUTPUT = "mem://output/result";
+const CACHE = "mem://work/cache";
 export const RUN = "mem://work/runs/this";
 
 /** A store with a scenario's input, the job as it is deployed, and a run that has been submitted. */
@@ -22,7 +23,7 @@ export class World {
     this.store = store;
     this.#scenario = scenario;
     const loadJob = async () => ({ job: this.#deployed.at(-1)!, hash: `version ${this.#deployed.length}` });
-    this.host = { store, tempDir, loadJob, divideAbove: scenario.divideAbove };
+    this.host = { store, tempDir, loadJob, cache: CACHE, divideAbove: scenario.divideAbove };
   }
 
   static async of(scenario: Scenario, tempDir: string, store = new MemoryStore()): Promise<World> {
@@ -33,6 +34,11 @@ export class World {
       await world.executeCalmly("mem://work/runs/earlier");
     }
     await world.apply(scenario);
+    if (scenario.cached) {
+      const inputs = scenario.cached.map((name) => `${INPUT}/${name}`);
+      await world.#submit("mem://work/runs/earlier", inputs, `${OUTPUT}-earlier`);
+      await world.executeCalmly("mem://work/runs/earlier");
+    }
     await world.#submit(RUN);
     return world;
   }
@@ -44,7 +50,18 @@ export class World {
 
   /** Removes one of the run's shuffle objects, or damages it. */
   async loseShuffleObject(random: Random): Promise<void> {
-    const objects = (await listed(this.store, RUN)).filter(({ path }) => path.includes("/partition-"));
+    await this.#lose(
+      random,
+      (await listed(this.store, RUN)).filter(({ path }) => path.includes("/partition-")),
+    );
+  }
+
+  /** The same for a file of the cache. */
+  async loseCacheFile(random: Random): Promise<void> {
+    await this.#lose(random, await listed(this.store, CACHE));
+  }
+
+  async #lose(random: Random, objects: readonly { path: string; size: number }[]): Promise<void> {
     if (objects.length === 0) return;
     const { path, size } = pick(random, objects);
     await (random() < 0.5 ? this.store.remove([path]) : this.store.put(path, Buffer.alloc(size)));
@@ -64,8 +81,8 @@ export class World {
     return { failure, asked: driver.asked };
   }
 
-  #submit(run: string): Promise<void> {
+  #submit(run: string, inputs = [INPUT], output = OUTPUT): Promise<void> {
     const { settings } = this.#scenario;
-    return new RunLedger(this.store, run).submit({ job: "job", inputs: [INPUT], output: OUTPUT, settings });
+    return new RunLedger(this.store, run).submit({ job: "job", inputs, output, settings });
   }
 }

@@ -22,6 +22,8 @@ test("200 seeded schedules give the clean run's output and counters, and leave t
     "a reducer handed over",
     "a partition was divided",
     "a lost map was done again",
+    "a map was reused",
+    "a damaged entry was mapped again",
     "resumed",
     "handed over",
     "two executions at once",

@@ -118,6 +118,8 @@ describe("with the defaults", () => {
     ["s3:PutObject", "work/runs/id/request.json", "start coordinate"],
     ["s3:PutObject", "work/runs/id/plan.json", "coordinate"],
     ["s3:GetObject", "work/runs/id/stage-0/partition-00000/map-00000.a", "coordinate map reduce"],
+    ["s3:GetObject", "work/cache/_entries/a", "map"],
+    ["s3:PutObject", "work/cache/_entries/a", "map"],
     ["s3:DeleteObject", "work/runs/id/stage-0/partition-00000/map-00000.a", "coordinate"],
     ["s3:PutBucketPolicy", "output", ""],
     ["s3:GetObject", "elsewhere/a", ""],

@@ -1,0 +1,42 @@
+import type { CacheSummary, CacheUse, Ingredient } from "../ledger/cache-use.ts";
+import type { Commit } from "../ledger/commit.ts";
+import type { StagePlan } from "../ledger/plan.ts";
+
+const CHANGES: Readonly<Record<Ingredient, string>> = {
+  engine: "The version of Fanfold has changed since the last run.",
+  code: "The job's code has changed since the last run.",
+  params: "The params have changed since the last run.",
+  side: "A side input has changed since the last run.",
+  reducers: "The number of reducers has changed since the last run. To keep it as the input grows, set reducers.",
+  boundaries: 'The boundaries of partition: "range" have moved since the last run. They follow the whole input.',
+  settings: "A setting that affects a map's result has changed since the last run.",
+  environment: "The time zone, the locale or Node's major version has changed since the last run.",
+};
+const FIRST_RUN = "The cache held no earlier run of this job.";
+const OTHER_FILES = "No split had an entry: its files have other paths or versions, or its entry was removed.";
+const MAP_ONLY =
+  "A map-only job's splits decide its parts, so they are cut as without the cache, and can move when other files change.";
+
+/** Undefined if the run has no cache, or the stage reads only what other stages wrote. */
+export function summarizeCache(plan: StagePlan, commits: readonly Commit<"map">[]): CacheSummary | undefined {
+  const maps = commits.flatMap(({ cache, counters }) => (cache ? { ...cache, bytes: counters.inputBytes } : []));
+  if (maps.length === 0) return undefined;
+  const reused = maps.filter(({ entry }) => entry === "reused");
+  const damaged = maps.filter(({ entry }) => entry === "damaged").length;
+  const unkept = maps.filter(({ notKept }) => notKept);
+  const changed = maps.find((map) => map.changed)?.changed;
+  const hasMisses = reused.length + damaged < maps.length;
+  const notes = [
+    ...(reused.length === 0 && hasMisses ? whyNothing(changed) : []),
+    hasMisses && plan.reducers === 0 && !plan.stableSplits && changed?.length === 0 && MAP_ONLY,
+    damaged > 0 && `Damaged entries were mapped again (${damaged} in all).`,
+    unkept.length > 0 && `Results could not be kept (${unkept.length} in all). ${unkept[0]?.notKept}`,
+  ].filter((note) => note !== false);
+  const bytesOf = (some: typeof maps): number => some.reduce((total, { bytes }) => total + bytes, 0);
+  return { maps: maps.length, reusedMaps: reused.length, bytes: bytesOf(maps), reusedBytes: bytesOf(reused), notes };
+}
+
+function whyNothing(changed: CacheUse["changed"] = []): string[] {
+  if (changed === "first run") return [FIRST_RUN];
+  return changed.length > 0 ? changed.map((name) => CHANGES[name]) : [OTHER_FILES];
+}

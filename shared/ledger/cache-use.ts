@@ -1,0 +1,23 @@
+/** What decides the result of every map of a stage, beside its split. */
+export type Ingredient = "engine" | "code" | "params" | "side" | "reducers" | "boundaries" | "settings" | "environment";
+
+/** What the cache did for one task. */
+export interface CacheUse {
+  /** A `damaged` entry was there but could not be read, and the work was done again. */
+  readonly entry: "reused" | "missing" | "damaged";
+  /** Why its result is not in the cache now. */
+  readonly notKept?: string;
+  /** Only a stage's first map tells what differs from the job's last run with this cache, or that there was none. */
+  readonly changed?: readonly Ingredient[] | "first run";
+}
+
+/** What the cache did for the maps of one stage. */
+export interface CacheSummary {
+  readonly maps: number;
+  readonly reusedMaps: number;
+  /** Of the input of those maps. */
+  readonly bytes: number;
+  readonly reusedBytes: number;
+  /** Why nothing or little was reused, and what was damaged or could not be kept, in sentences. */
+  readonly notes: readonly string[];
+}

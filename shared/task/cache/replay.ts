@@ -1,0 +1,60 @@
+import type { Written } from "../../formats/writer.ts";
+import { writtenBy } from "../../ledger/commit.ts";
+import type { Writer } from "../../store/store.ts";
+import type { Attempt, WorkDone } from "../attempt.ts";
+import { DamagedEntry, type Frame, jsonOf } from "./entry-file.ts";
+import { movedData, movedName, type Origin, originOf } from "./origin.ts";
+import type { KeptResult, OpenedFile } from "./recording.ts";
+
+/**
+ * Writes what a recorded attempt wrote, under this attempt's names, and takes over its counters. The run gets copies,
+ * so nothing that later happens to the cache can harm it. If it throws `DamagedEntry`, the attempt can still do the work.
+ */
+export async function replay(attempt: Attempt, frames: AsyncIterable<Frame>): Promise<WorkDone> {
+  const to = originOf(attempt);
+  let from = to;
+  const files: { path: string; writer: Writer<unknown> }[] = [];
+  const tickets = new Map<string, string>();
+  const abort = async (): Promise<void> =>
+    void (await Promise.all(files.splice(0).map(({ writer }) => writer.abort())));
+  attempt.undoWith({ abort });
+  try {
+    for await (const frame of frames) {
+      if (frame.kind === "origin") from = jsonOf<Origin>(frame);
+      else if (frame.kind === "open") files.push(open(attempt, jsonOf<OpenedFile>(frame), from, to));
+      else if (frame.kind === "bytes") await files[frame.file]!.writer.write(frame.payload);
+      else if (frame.kind === "close") {
+        const { path, writer } = files[frame.file]!;
+        tickets.set(path, String(await writer.finish()));
+      } else {
+        const { work, counters, oddities } = jsonOf<KeptResult>(frame);
+        Object.assign(attempt.counters, counters);
+        Object.assign(attempt.oddities, oddities);
+        return { ...work, ...moved(writtenBy(work), from, to, tickets) };
+      }
+    }
+    throw new DamagedEntry("The entry has no result.");
+  } catch (error) {
+    await abort();
+    throw error;
+  }
+}
+
+function open(attempt: Attempt, file: OpenedFile, from: Origin, to: Origin): { path: string; writer: Writer<unknown> } {
+  if (file.isStaged) {
+    const path = `${to.output}/${movedName(file.path.slice(from.output.length + 1), from, to)}`;
+    return { path, writer: attempt.stage(path) };
+  }
+  const path = movedData(file.path, from, to);
+  return { path, writer: attempt.create(path, file.expectedBytes) };
+}
+
+function moved({ files, stageFiles }: Written, from: Origin, to: Origin, tickets: Map<string, string>): Written {
+  return {
+    files: files?.map((file) => {
+      const name = movedName(file.name, from, to);
+      return { ...file, name, ticket: tickets.get(`${to.output}/${name}`)! };
+    }),
+    stageFiles: stageFiles?.map((file) => ({ ...file, path: movedData(file.path, from, to) })),
+  };
+}
