@@ -104,8 +104,8 @@ test.each([...finished, ...all.filter(([name]) => name === "failed")])(
 
 test("a report on a failed run gives its cause", async () => {
   await deployed(STORED_RUNS.failed!);
-  const { stderr } = await runCli(["report", STORED_RUNS.failed!.request.output, "-o", "-"]);
-  expect(stderr).toContain('cannot count "so long"');
+  const { stdout } = await runCli(["report", STORED_RUNS.failed!.request.output, "-o", "-"]);
+  expect(stdout).toContain("cannot count &#34;so long&#34;");
 });
 
 // A job's bundle holds Fanfold's own API, so an upgrade changes the hash of a job that nobody has touched.
