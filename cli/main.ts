@@ -12,16 +12,19 @@ import { listCommand } from "./commands/list.ts";
 import { localstackCommand } from "./commands/localstack.ts";
 import { logsCommand } from "./commands/logs.ts";
 import { planCommand } from "./commands/plan.ts";
+import { pythonLayerCommand } from "./commands/python-layer.ts";
 import { reportCommand } from "./commands/report.ts";
 import { resumeCommand } from "./commands/resume.ts";
 import { runCommand } from "./commands/run.ts";
 import { statusCommand } from "./commands/status.ts";
+import { streamingCommand } from "./commands/streaming.ts";
 import { submitCommand } from "./commands/submit.ts";
 import { outliveClosedStreams } from "./standard-streams.ts";
 import { printableLines } from "./terminal.ts";
 
 const commands: Command[] = [
   runCommand(),
+  streamingCommand(),
   checkCommand(),
   planCommand(),
   reportCommand(),
@@ -33,6 +36,7 @@ const commands: Command[] = [
   cancelCommand(),
   resumeCommand(),
   initCommand(),
+  pythonLayerCommand(),
   localstackCommand(),
   doctorCommand(),
 ];

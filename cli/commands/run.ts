@@ -39,7 +39,7 @@ export function runCommand(): Command {
     .action(run);
 }
 
-async function run(job: string, inputs: string[], flags: Flags): Promise<void> {
+export async function run(job: string, inputs: string[], flags: Flags): Promise<void> {
   const printing = flags.output === "-";
   if (printing && flags.json) throw new UsageError("-o - and --json both need standard output. Give -o a folder.");
   const debugging = flags.workers === 1 && inspector.url() !== undefined;

@@ -11,3 +11,4 @@ export { csv, type Format, files, json, jsonl, parquet, text } from "./formats.t
 export { type Context, type Emit, from, type Job } from "./job.ts";
 export type { Key } from "./key.ts";
 export type { JobSettings } from "./settings.ts";
+export { type StreamingOptions, streaming } from "./streaming/streaming.ts";

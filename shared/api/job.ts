@@ -2,6 +2,7 @@ import type { AnyAggregator } from "./aggregator.ts";
 import type { Format } from "./formats.ts";
 import type { Key, Order } from "./key.ts";
 import type { JobSettings } from "./settings.ts";
+import type { StreamingSpec } from "./streaming/spec.ts";
 
 export type Emit<K extends Key, V> = (key: K, value: V) => void;
 
@@ -51,6 +52,8 @@ export interface Job<Output = unknown> {
   readonly divisible?: boolean;
   readonly output?: Format;
   readonly settings?: JobSettings;
+  /** Set by `streaming()`. Its commands take the place of the functions above. */
+  readonly streaming?: StreamingSpec;
 }
 
 /** The records that `job` yields, as an input or a side input. They arrive as they are, with no text in between. */

@@ -59,6 +59,7 @@ const jobSchema = v.strictObject({
     "text(), csv(), jsonl() or parquet()",
   ),
   settings: v.optional(jobSettingsSchema),
+  streaming: v.optional(v.object({ commands: v.object({}) }, "what streaming() makes")),
 });
 
 /** Types are stripped unchecked, and a job may be plain JavaScript, so its shape is checked before it runs. */

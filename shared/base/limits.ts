@@ -11,6 +11,7 @@ export const LIMITS = {
   wholeFileBytes: 256 * MB,
   sideInputBytes: 128 * MB,
   sideInputMemory: GB,
+  shippedBytes: 128 * MB,
   distinctValues: 5_000_000,
   distinctBytes: 256 * MB,
   inputFiles: 2_000_000,

@@ -3,13 +3,15 @@ import { readFileSync } from "node:fs";
 import { createRequire, SourceMap, type SourceMapping } from "node:module";
 import { messageOf, RunError } from "../base/errors.ts";
 import type { LoadedJob } from "./host.ts";
+import { noteShippedFiles } from "./shipped-files.ts";
 
-const SOURCE_MAP = "//# sourceMappingURL=data:application/json;base64,";
+export const SOURCE_MAP = "//# sourceMappingURL=data:application/json;base64,";
 
 /** Loads a bundle that `bundleJob` made. The path is absolute. */
 export function loadJob(bundleFile: string): LoadedJob {
   const text = readFileSync(bundleFile, "utf8");
   const mapAt = text.lastIndexOf(SOURCE_MAP);
+  noteShippedFiles(bundleFile, text);
   const trace = (error: unknown): string | undefined =>
     jobFrames(error, bundleFile, text.slice(mapAt + SOURCE_MAP.length));
   try {

@@ -31,6 +31,11 @@ export function partName(id: TaskId): string {
   return `part-${id.phase === "map" ? "m" : "r"}-${numberOf(id)}`;
 }
 
+/** `part-00003`, as Hadoop Streaming names it in either phase. */
+export function streamingPartName(id: TaskId): string {
+  return `part-${numberOf(id)}`;
+}
+
 /** Where a task's bad records go, below the output. */
 export function rejectedName(id: TaskId): string {
   return `_rejected/stage-${id.stage}-${id.phase}-${numberOf(id)}.jsonl`;

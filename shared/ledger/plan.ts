@@ -11,6 +11,8 @@ export interface StagePlan {
   /** Whether the job has `combine` or `aggregate`. */
   readonly combines: boolean;
   readonly ranged: boolean;
+  /** The default split size is at least this. */
+  readonly leastSplitSize?: number;
   /** Whether several tasks may share a partition. */
   readonly divisible: boolean;
   /** Whether its files are cut so that a cache can use its splits again. */

@@ -2,8 +2,10 @@ import bytes from "bytes";
 import type { Job } from "../api/job.ts";
 import type { RequestSettings } from "../api/settings.ts";
 import { resolveSettings } from "../api/settings.ts";
+import { hasCombiner, hasReducer } from "../api/streaming/spec.ts";
 import { UsageError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
+import { MB } from "../base/units.ts";
 import { codecByName } from "../formats/compression/codecs.ts";
 import type { Reader } from "../formats/reader.ts";
 import type { SampleShare, StagePlan } from "../ledger/plan.ts";
@@ -46,6 +48,9 @@ export interface RunLayout extends StageLayout {
 
 /** Text usually shrinks about this much. */
 const GZIP_RATIO = 5;
+
+/** Hadoop cuts no smaller file on one machine, and a script that skips a header or counts lines may rely on that. */
+const STREAMING_SPLIT_BYTES = 36 * MB;
 
 export async function layOut(
   store: Store,
@@ -106,9 +111,9 @@ export function planStage(
   settings: RequestSettings | undefined,
   inputBytes: number,
 ): StagePlan {
-  const combines = Boolean(job.combine ?? job.aggregate);
+  const combines = Boolean(job.combine ?? job.aggregate) || hasCombiner(job.streaming);
   const fixed = (isResult ? settings?.reducers : undefined) ?? job.reducers;
-  if (fixed === 0 && (combines || job.reduce)) {
+  if (fixed === 0 && (combines || job.reduce || hasReducer(job.streaming))) {
     throw new UsageError("With 0 reducers the job's reduce, combine or aggregate would never run. Set at least 1.");
   }
   const reducers = fixed ?? defaultReducers(inputBytes, combines);
@@ -116,7 +121,9 @@ export function planStage(
   const divisible = isDivisible(job, fixed !== undefined);
   // The parts of a map-only last stage follow its splits, and a cache must not change them.
   const stableSplits = settings?.cache && (reducers > 0 || (settings.reducers ?? resultReducers) !== 0);
-  return { settings: resolveSettings(job.settings, settings), reducers, combines, ranged, divisible, stableSplits };
+  const leastSplitSize = job.streaming && STREAMING_SPLIT_BYTES;
+  const resolved = resolveSettings(job.settings, settings);
+  return { settings: resolved, reducers, combines, ranged, divisible, stableSplits, leastSplitSize };
 }
 
 /** An input that has no reader is held in memory, and may be cut anywhere. */
@@ -140,14 +147,15 @@ export function layOutStage(
 
 function cutIntoSplits(
   files: readonly InputFile[],
-  { settings, reducers, combines }: StagePlan,
+  { settings, reducers, combines, leastSplitSize = 0 }: StagePlan,
   splittable: (file: InputFile) => boolean,
   readsEmpty: (file: InputFile) => boolean,
 ): Pick<StageLayout, "splitSize" | "splits"> {
   const most = settings.splitSize === undefined ? mostMaps(textBytes(files), reducers) : splitLimit(reducers);
   const parallelism = Math.min(settings.maxConcurrency, most);
+  const splitSize = settings.splitSize ?? Math.max(leastSplitSize, defaultSplitSize(files, combines, most));
   // Files seldom divide evenly, so the default size grows until the splits are few enough.
-  for (let splitSize = settings.splitSize ?? defaultSplitSize(files, combines, most), growth = 1; ; growth *= 1.05) {
+  for (let growth = 1; ; growth *= 1.05) {
     const size = Math.ceil(splitSize * growth);
     const splits = takeUpTo(most, planSplits(files, size, parallelism / growth, splittable, readsEmpty));
     if (splits) return { splitSize: size, splits };

@@ -46,5 +46,5 @@ export function splitLimit(reducers: number): number {
 
 /** With fixed reducers, a job's own `reduce` may count on seeing its whole partition, as when it numbers its keys. */
 export function isDivisible(job: Job, hasFixedReducers: boolean): boolean {
-  return job.divisible ?? !(hasFixedReducers && job.reduce);
+  return job.divisible ?? !(hasFixedReducers && (job.reduce || job.streaming));
 }

@@ -22,7 +22,7 @@ export async function runMap(attempt: Attempt, runner: JobRunner, pieces: Pieces
   return { phase: "map", rest, ...(await sink.finish()) };
 }
 
-async function openShuffle(attempt: Attempt, runner: JobRunner, { groupSize }: MapSpec): Promise<ShuffleSink> {
+export async function openShuffle(attempt: Attempt, runner: JobRunner, { groupSize }: MapSpec): Promise<ShuffleSink> {
   const { ledger, id, dataName } = attempt;
   const keys = attempt.stagePlan.ranged ? (await ledger.boundaries(id.stage).need()).keys : [];
   const shuffle = { ...shuffleOf(attempt), boundaries: keys.map((key) => Buffer.from(key, "base64")) };

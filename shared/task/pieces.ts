@@ -3,7 +3,7 @@ import { MB } from "../base/units.ts";
 import { StageFileWriter } from "../formats/stage/writer.ts";
 import type { WriteEvent } from "../formats/writer.ts";
 import { openParts } from "../formats/writers.ts";
-import { partName } from "../ledger/names.ts";
+import { partName, streamingPartName } from "../ledger/names.ts";
 import type { Split } from "../ledger/split.ts";
 import { inputReaders } from "../planner/stages.ts";
 import type { Attempt } from "./attempt.ts";
@@ -12,11 +12,14 @@ import { sideInputsFor } from "./job/side-inputs.ts";
 import type { RecordSink } from "./sinks/sink.ts";
 import { fileSource } from "./sources/file-source.ts";
 import type { RecordSource } from "./sources/source.ts";
+import { fileLines, type LineSource } from "./streaming/line-sources.ts";
 
 /** Opens the pieces through which a task meets its data. `fanfold/testing` plugs in its own, which are in memory. */
 export interface Pieces {
   /** The records of a split, from the offset `from` in its first piece. */
   source(attempt: Attempt, split: Split, from?: number): Promise<RecordSource>;
+  /** The same split as undecoded lines, for a streaming job. Without this, its lines are made from the records. */
+  lines?(attempt: Attempt, split: Split, from: number): LineSource;
   /** What the job sees as `ctx.side`. */
   sideInputs(attempt: Attempt): Promise<unknown>;
   sink(attempt: Attempt): Promise<RecordSink>;
@@ -30,6 +33,8 @@ export const STORED_PIECES: Pieces = {
   async source({ ledger, job, counters }, split, from) {
     return fileSource({ store: ledger.store, readers: await inputReaders(job), counters }, split, from);
   },
+
+  lines: ({ ledger, counters }, split, from) => fileLines(ledger.store, counters, split, from),
 
   sideInputs: ({ ledger, job, plan, id, stagePlan }) =>
     sideInputsFor(ledger.store, job, plan, id.stage, stagePlan.sideFiles),
@@ -49,6 +54,13 @@ export const STORED_PIECES: Pieces = {
       if (event === "escapedFormulas") counters[event]++;
       else oddities[event]++;
     };
-    return openParts(attempt, plan.request.output, partName(id), job.output ?? text(), count, tempDir);
+    return openParts(
+      attempt,
+      plan.request.output,
+      (job.streaming ? streamingPartName : partName)(id),
+      job.output ?? text(),
+      count,
+      tempDir,
+    );
   },
 };

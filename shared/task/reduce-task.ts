@@ -10,6 +10,7 @@ import { PairCopier } from "./operators/pair-copier.ts";
 import { ReduceFunction } from "./operators/reduce-operator.ts";
 import type { Pieces } from "./pieces.ts";
 import { PartitionWindows } from "./sources/partition-source.ts";
+import { reduceByProgram } from "./streaming/reduce.ts";
 
 /** Neighbouring partitions begin far apart, and any number of them is spread evenly. */
 const GOLDEN_RATIO = 0.618034;
@@ -36,6 +37,10 @@ export async function runReduce(
     limits: attempt.limits,
   });
   try {
+    if (job.streaming) {
+      const reduced = await reduceByProgram(attempt, runner, source, attempt.undoWith(await pieces.sink(attempt)));
+      return { phase: "reduce", rest: source.rest?.toString("base64"), ...reduced };
+    }
     const operator = job.reduce
       ? new ReduceFunction(runner, counters)
       : new PairCopier(runner, counters, pairToRecordOf(attempt));

@@ -29,6 +29,7 @@ import { STORED_PIECES } from "./pieces.ts";
 import { LostShuffleObject, runReduce } from "./reduce-task.ts";
 import { forgiving, runSample } from "./sample-task.ts";
 import { runScan } from "./scan-task.ts";
+import { runStreamingMap } from "./streaming/map.ts";
 
 /**
  * Makes one attempt at a task, and commits it unless another attempt has. A `RunError` is recorded for the
@@ -130,7 +131,7 @@ function runPhase(attempt: Attempt, runner: JobRunner, pieces: Pieces, spec: Tas
     case "sample":
       return runSample(attempt, runner, pieces, spec);
     case "map":
-      return runMap(attempt, runner, pieces, spec);
+      return (attempt.job.streaming ? runStreamingMap : runMap)(attempt, runner, pieces, spec);
     case "reduce":
       return runReduce(attempt, runner, pieces, spec);
   }

@@ -12,6 +12,8 @@ export interface Digest {
 export interface Comparison {
   /** What the lines must ascend by, through the parts in order. */
   readonly sortKey?: (line: string) => string;
+  /** Each part ascends by itself. */
+  readonly eachPartSorted?: boolean;
   /** Removes differences that are no error, such as how a number is spelt. */
   readonly normalise?: (line: string) => string;
 }
@@ -27,6 +29,7 @@ export async function checkAnswer(folder: string, expected: Digest, how: Compari
   let previous = "";
   for (const part of (await readdir(folder)).filter((name) => name.startsWith("part-")).sort()) {
     let rest = "";
+    if (how.eachPartSorted) previous = "";
     for await (const chunk of createReadStream(join(folder, part), "latin1")) {
       const lines = (rest + chunk).split("\n");
       rest = lines.pop()!;

@@ -14,6 +14,8 @@ import { hadoop } from "./peers/hadoop.ts";
 import { installPeers } from "./peers/install.ts";
 import { spark } from "./peers/spark.ts";
 import { scale } from "./scale.ts";
+import { streamingBenchmark } from "./streaming/benchmark.ts";
+import { streamingConformance } from "./streaming/conformance.ts";
 import { formatSize } from "./table.ts";
 import { WORKLOADS } from "./workloads.ts";
 
@@ -24,6 +26,8 @@ const BENCHMARKS = {
   link: () => link(options),
   "cold-start": () => coldStart(options),
   scale: () => scale(options),
+  streaming: () => streamingBenchmark(options),
+  "streaming-conformance": () => streamingConformance(options),
 };
 
 const program = new Command("npm run bench --")

@@ -48,7 +48,7 @@ export async function inspectOutput(
       written = new Set(namesIn(earlier));
     }
     // Other files may stay beside the parts, but one that is named like a part would be taken for one, or replaced.
-    if (written.has(name) || !/(^|\/)part-[mr]-\d|^_rejected\//.test(name)) continue;
+    if (written.has(name) || !/(^|\/)part-[mr]-\d|^part-\d{5}([-_]\d+)*(\.gz)?$|^_rejected\//.test(name)) continue;
     if (addsToTable) {
       // Other runs may be adding and removing parts while the table is listed.
       const before = await store.stat(`${output}/${name}`);

@@ -5,11 +5,12 @@ import { pathToFileURL } from "node:url";
 import { type BuildFailure, type BuildOptions, build, buildSync } from "esbuild";
 import { UsageError } from "../../base/errors.ts";
 import { PACKAGE_ROOT } from "./package-root.ts";
+import { withShippedFiles } from "./ship-files.ts";
 
 /** A job and all that it imports, as one CommonJS file with a source map. Types are stripped, not checked. */
 export function bundleJob(file: string): string {
   try {
-    return buildSync(options(file)).outputFiles[0]?.text as string;
+    return withShippedFiles(buildSync(options(file)).outputFiles[0]?.text as string, file);
   } catch (error) {
     throw explained(error, file);
   }
@@ -19,8 +20,8 @@ export function bundleJob(file: string): string {
 export async function bundleJobAsync(file: string): Promise<string> {
   try {
     const sourceRoot = `${pathToFileURL(realpathSync(dirname(resolve(file))))}/`;
-    return (await build({ ...options(file), sourceRoot, sourcesContent: inspector.url() !== undefined })).outputFiles[0]
-      ?.text as string;
+    const built = await build({ ...options(file), sourceRoot, sourcesContent: inspector.url() !== undefined });
+    return withShippedFiles(built.outputFiles[0]?.text as string, file);
   } catch (error) {
     throw explained(error, file);
   }

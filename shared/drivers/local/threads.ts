@@ -27,6 +27,8 @@ function startThread(): Worker {
     execArgv: [],
     // What a task allocates dies within a few records, so V8's larger default only costs memory.
     resourceLimits: { maxYoungGenerationSizeMb: 24 },
+    // Sockets take over the pipes of a streaming job, and Node would close those descriptors a second time.
+    trackUnmanagedFds: false,
     stdout: true,
     stderr: true,
   });

@@ -20,6 +20,10 @@ export const MAP = 15;
 export const SET = 16;
 /** Not a value, but a note on the key of the value that follows. */
 export const BIGINT_PLACES = 17;
+/** In a streaming job, the rest of the record is the bytes of a line's value. */
+export const RAW = 18;
+/** In a streaming job with a comparator, the rest of the record is the line's own record. */
+export const NESTED = 19;
 /** Plus the number. */
 export const SMALL_INTEGER = 32;
 /** Plus the length. */

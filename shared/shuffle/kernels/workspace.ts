@@ -73,7 +73,24 @@ interface LineKernels {
   linesEnd(): number;
 }
 
-export type Kernels = SortBufferKernels & TableKernels & MergeKernels & LineKernels;
+/** These take addresses. A separator is `width` bytes, and a line ends in LF, CRLF, CR or the end of the text. */
+interface LinePairKernels {
+  /** Gives each line LF for its end, in place, and returns the new end of the text. */
+  endLinesWithLf(start: number, end: number): number;
+  /** Writes a record for each line, whose key ends at the separator number `fields`. Returns the end of the block. */
+  splitLines(start: number, end: number, block: number, separator: number, width: number, fields: number): number;
+  /** Writes a line for each such record, and returns the end of the text. */
+  joinPairs(start: number, end: number, text: number, separator: number, width: number): number;
+  /** Passes over groups of at most `most` records, but not the block's last. Returns the first that is left. */
+  passSmallGroups(start: number, end: number, most: number): number;
+  stoppedGroupEnd(): number;
+  stoppedGroupSize(): number;
+  groupsPassed(): number;
+  /** How many lines or records the last of these calls went through. */
+  linesPassed(): number;
+}
+
+export type Kernels = SortBufferKernels & TableKernels & MergeKernels & LineKernels & LinePairKernels;
 
 interface Memory {
   readonly buffer: ArrayBuffer;

@@ -11,6 +11,8 @@ import { mergedBlocks } from "./merge.ts";
 
 /** Merges sorted sources and steps through their groups, holding one record at a time. */
 export class Groups {
+  /** All the records, for a caller that takes them whole and never steps. */
+  readonly blocks: Blocks;
   /** Stands on the current record. */
   readonly cursor: Cursor;
   /** The current group's key, encoded, from 0 to `keyBytes`. */
@@ -29,7 +31,8 @@ export class Groups {
 
   constructor(sources: readonly Blocks[], groupBy: number = WHOLE_KEY, range?: KeyRange) {
     const merged = mergedBlocks(sources);
-    this.cursor = new Cursor(range?.from || range?.to ? clipped(merged, range) : merged);
+    this.blocks = range?.from || range?.to ? clipped(merged, range) : merged;
+    this.cursor = new Cursor(this.blocks);
     this.elements = groupBy;
   }
 

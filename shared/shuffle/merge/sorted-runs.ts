@@ -72,7 +72,7 @@ function* counted(blocks: Blocks, { counters }: Shuffle): Blocks {
   }
 }
 
-function countRecords(block: Span): number {
+export function countRecords(block: Span): number {
   let count = 0;
   for (let at = 0; at < block.bytes.length; at = recordEnd(block, at)) count++;
   return count;

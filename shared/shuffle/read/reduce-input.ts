@@ -4,6 +4,7 @@ import type { Store } from "../../store/store.ts";
 import { describeKey } from "../codec/key-reader.ts";
 import type { SegmentRange } from "../codec/segment.ts";
 import type { KeyRange } from "../codec/segment-index.ts";
+import { stopBetweenGroups } from "../lines/stop-between-groups.ts";
 import { addValues, aggregatorOf, mergeStates } from "../merge/combine.ts";
 import { Groups } from "../merge/groups.ts";
 import { mergedBlocks } from "../merge/merge.ts";
@@ -84,6 +85,11 @@ export class ReduceInput {
     while (!groups.nextRecord()) if (!this.nextGroup()) return false;
     this.decode();
     return true;
+  }
+
+  /** In place of stepping: the window's records as they are. The caller counts them. */
+  *blocks(): Iterable<Buffer> {
+    this.rest = yield* stopBetweenGroups(this.groups.blocks, this.shouldStop);
   }
 
   /** Whether `copyLines` can stand in for `nextPair`. */

@@ -46,6 +46,15 @@ export class MapOutput {
     if (this.collector.add(key as Key, value)) this.beginSpill();
   };
 
+  /** For pairs that are records already: `load` puts them in the buffer, until it is full. */
+  fill<Result>(load: (buffer: SortBuffer) => Result): Result {
+    if (this.full) this.finishSpill();
+    const buffer = this.buffer!;
+    const result = load(buffer);
+    if (buffer.bytes >= buffer.capacity) this.beginSpill();
+    return result;
+  }
+
   /** Spills while downloads go on. */
   async flush(): Promise<void> {
     if (this.spilling) await finishStepsInTurns(this.spilling);

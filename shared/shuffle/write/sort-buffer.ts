@@ -5,7 +5,7 @@ import { type Blocks, recordEnd } from "../codec/records.ts";
 import { type Kernels, Workspace } from "../kernels/workspace.ts";
 
 /** What a record costs beside its bytes: its partition, and an entry in each half of the sort's array. */
-const INDEX_BYTES = 18;
+export const INDEX_BYTES = 18;
 /** A header, a key and a value. */
 const SMALLEST_RECORD = 4;
 /** How many records may still be added once the buffer is full. */

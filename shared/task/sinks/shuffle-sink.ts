@@ -21,6 +21,7 @@ export interface ShuffleObjects {
 /** Sorts a map's pairs, and writes an object for each group of partitions that has any. */
 export class ShuffleSink implements PairSink<{ segments: Segments }> {
   readonly emit: Emit<Key, unknown>;
+  readonly fill: MapOutput["fill"];
   private readonly output: MapOutput;
   private readonly objects: ShuffleObjects;
   private readonly sizes: number[];
@@ -32,6 +33,7 @@ export class ShuffleSink implements PairSink<{ segments: Segments }> {
   constructor(shuffle: Shuffle, objects: ShuffleObjects, blameJob: ShuffleSink["blameJob"]) {
     this.output = new MapOutput(shuffle);
     this.emit = this.output.emit;
+    this.fill = this.output.fill.bind(this.output);
     this.objects = objects;
     this.sizes = Array(shuffle.reducers).fill(0);
     this.indexSizes = [...this.sizes];

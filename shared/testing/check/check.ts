@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Job } from "../../api/job.ts";
 import { resolveSettings } from "../../api/settings.ts";
+import { hasCombiner } from "../../api/streaming/spec.ts";
 import { graphOf } from "../../planner/stages.ts";
 import type { Dataset, HeldRecord } from "../memory/dataset.ts";
 import { type ReplayOptions, replay } from "../memory/replay.ts";
@@ -8,6 +9,7 @@ import { checkCombiner } from "./combiner.ts";
 import { aligned, type Difference, difference, show } from "./compare.ts";
 import { type Example, shrink } from "./shrink.ts";
 import { stageAlone } from "./stage-alone.ts";
+import { checkStreamingCombiner } from "./streaming-combiner.ts";
 import type { Verdict } from "./verdict.ts";
 
 type Run = (records: readonly HeldRecord[], splits?: number) => Promise<unknown[]>;
@@ -58,6 +60,7 @@ async function checkStage(
   if (verdicts[0]?.outcome === "failed") return { output, verdicts };
   verdicts.push(await checkSplits(run, dataset.records, output));
   if (job.combine ?? job.aggregate) verdicts.push(await checkCombiner(job, dataset, options));
+  if (hasCombiner(job.streaming)) verdicts.push(await checkStreamingCombiner(job, dataset, options, output));
   return { output, verdicts };
 }
 

@@ -1,6 +1,16 @@
 // The shuffle's loops over bytes, in AssemblyScript. `../workspace.ts` describes each export.
 
 export {
+  endLinesWithLf,
+  groupsPassed,
+  joinPairs,
+  linesPassed,
+  passSmallGroups,
+  splitLines,
+  stoppedGroupEnd,
+  stoppedGroupSize,
+} from "./line-pairs";
+export {
   addPair,
   addSmallGroups,
   addSmallSums,
