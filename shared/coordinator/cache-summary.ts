@@ -13,7 +13,8 @@ const CHANGES: Readonly<Record<Ingredient, string>> = {
   environment: "The time zone, the locale or Node's major version has changed since the last run.",
 };
 const FIRST_RUN = "The cache held no earlier run of this job.";
-const OTHER_FILES = "No split had an entry. The files are new, have changed or are cut differently, or their entries are gone.";
+const OTHER_FILES =
+  "No split had an entry. The files are new, have changed or are cut differently, or their entries are gone.";
 const MAP_ONLY =
   "A map-only job's splits decide its parts, so they are cut as without the cache, and can move when other files change.";
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { csv, defineJob, from, jsonl, sum } from "../../../shared/api/index.ts";
+import { csv, defineJob, from, jsonl, parquet, sum } from "../../../shared/api/index.ts";
 import { CachedRuns } from "../../support/cached-runs.ts";
 
 const input = csv({ columns: { city: String, note: String, amount: Number } });
@@ -32,6 +32,11 @@ const JOBS = {
     reducers: 3,
   }),
   "map-only, into Hive folders": defineJob({ ...copy, output: csv({ partitionBy: ["city"], gzip: true }) }),
+  "map-only, into Parquet": defineJob({
+    ...copy,
+    map: ({ city, amount }, emit) => emit(null, { city, amount }),
+    output: parquet({ columns: { city: String, amount: Number } }),
+  }),
   "map-only, then a shuffle": defineJob({ input: from(copied), map: (row, emit) => emit(row.city, row.at) }),
   "a side input that another stage makes": defineJob({
     input,

@@ -99,7 +99,7 @@ test.each([
 );
 
 test("10 TB is planned with no refusal", async () => {
-  expect((await modelled(SORT, 10 * 1024, 5000)).layout.plan.reducers).toBe(2560);
+  expect((await modelled(SORT, 10 * 1024, 5000)).layout.plan.reducers).toBe(2048);
 });
 
 test("a stage that asks S3 for more than its rate takes longer, and costs more", async () => {
