@@ -26,7 +26,7 @@ import { sampleOf } from "../shared/testing/check/input-sample.ts";
 import { timeJob } from "../shared/testing/check/time-job.ts";
 import { billRows } from "./bill.ts";
 import { count, dollars, duration, percent, size } from "./figures.ts";
-import { describeStage } from "./graph.ts";
+import { describeStages } from "./graph.ts";
 import { describeReuse, type PlannedReuse, plannedReuse } from "./plan-cache.ts";
 import { paramsAndSettings, type RunFlags } from "./run-options.ts";
 import type { SavedInputs } from "./saved-inputs.ts";
@@ -168,8 +168,13 @@ function formatPlan(plan: ShownPlan): string {
     ...(concurrency.some((calls) => calls > 1)
       ? [["Concurrency", `${concurrency.join(", then ")} calls of map at once in each task`]]
       : []),
-    ["Reducers", stages.map(({ reducers }) => (reducers === 0 ? "none (map-only)" : count(reducers))).join(", then ")],
-    ...(plan.graph ?? []).map((links, index) => [`Stage ${index + 1}`, describeStage(links)]),
+    [
+      "Reducers",
+      stages
+        .map(({ reducers, keysFor }) => (reducers === 0 || keysFor ? "none (map-only)" : count(reducers)))
+        .join(", then "),
+    ],
+    ...describeStages(plan).map((text, index) => [`Stage ${index + 1}`, text]),
   ];
   const waves = estimate.waves.map(({ stage, phase, tasks, seconds, usage }) => [
     stages.length > 1 ? `${phase} ${stage + 1}` : phase,

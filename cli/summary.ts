@@ -1,7 +1,7 @@
 import type { Replacement, StageSummary, Summary } from "../shared/ledger/summary.ts";
 import { cacheLines } from "./cache.ts";
 import { count, dollars, duration, percent, size } from "./figures.ts";
-import { describeStage } from "./graph.ts";
+import { describeStages } from "./graph.ts";
 import { printable, table } from "./terminal.ts";
 
 type Row = [label: string, text: string | false | undefined];
@@ -18,10 +18,11 @@ export function formatSummary(summary: Summary, outputIsKept = true): string {
   // In a graph, several stages may read the files, and count other stages' records with them.
   const inputRecords = summary.graph ? "" : `${count(stages[0]?.counters.mapInputRecords ?? 0, "record")}, `;
   const at = (path: string): string => (outputIsKept ? ` in ${path}` : "");
+  const described = describeStages(summary);
   const rows: Row[] = [
     ["Input", `${inputRecords}${size(input.bytes)}, ${count(input.files, "file")}`],
     ...stages.flatMap((stage, index): Row[] => [
-      [`Stage ${index + 1}`, summary.graph?.[index] && describeStage(summary.graph[index])],
+      [`Stage ${index + 1}`, described[index]],
       ...[...cacheRows(stage), ...stageRows(stage)].map(
         ([label, text]): Row => [label && stages.length > 1 ? `${label} ${index + 1}` : label, text],
       ),

@@ -45,7 +45,7 @@ function stepsOf({ counters, combines, settings }: StageSummary): Step[] {
   // What a stage hands on to the next is not counted as output.
   const written = counters.outputBytes > 0 && size(counters.outputBytes);
   if (counters.reduceTasks === 0) {
-    return [input, { name: "Map", records: outputRecords, noun: "record", notes: [written, "map-only"] }];
+    return [input, { name: "Map", records: emitted, noun: "record", notes: [written, "map-only"] }];
   }
   const saved = emitted > 0 && `${percent(emitted - shuffled, emitted)} saved`;
   const combiner = !combines ? "no combiner" : settings.combine ? saved : "turned off";

@@ -4,7 +4,7 @@ import { costOf, PRICES_BASIS } from "../../shared/planner/cost/prices.ts";
 import { billRows } from "../bill.ts";
 import { cacheLines } from "../cache.ts";
 import { count, dollars, duration, size } from "../figures.ts";
-import { describeStage } from "../graph.ts";
+import { describeStages } from "../graph.ts";
 import { adviceOn } from "./advice.ts";
 import { flow } from "./flow.ts";
 import { entry, framed, section } from "./frame.ts";
@@ -23,7 +23,7 @@ export function reportPage(summary: Summary): string {
 ${headline(summary)}`;
   const main = html`${section("Advice", advice(summary))}
 ${section("Timeline", timeline(summary))}
-${summary.graph && section("Pipeline", pipeline(summary.graph))}
+${summary.graph && section("Pipeline", pipeline(summary))}
 ${stageSections}
 <div class="columns">
 ${section("Counters", counters(summary))}
@@ -53,8 +53,8 @@ function advice(summary: Summary): Html {
   return html`<ul class="advice">${items}</ul>`;
 }
 
-function pipeline(graph: NonNullable<Summary["graph"]>): Html {
-  return html`<dl class="request">${graph.map((links, index) => entry(`Stage ${index + 1}`, [describeStage(links)]))}</dl>`;
+function pipeline(summary: Summary): Html {
+  return html`<dl class="request">${describeStages(summary).map((text, index) => entry(`Stage ${index + 1}`, [text]))}</dl>`;
 }
 
 function stageSection(stage: StageSummary, number: number | undefined): Content {

@@ -1,7 +1,7 @@
 import type { Folded, Reduced } from "./aggregate-types.ts";
 import type { AnyAggregator } from "./aggregator.ts";
 import type { Format } from "./formats.ts";
-import type { Context, Emit, From, Job, NamedInputs } from "./job.ts";
+import type { Context, Emit, From, Job, Join, NamedInputs } from "./job.ts";
 import type { Key, Order } from "./key.ts";
 import type { JobSettings } from "./settings.ts";
 
@@ -10,7 +10,7 @@ type Aggregate = AnyAggregator | Readonly<Record<string, AnyAggregator>>;
 type RecordOf<I> =
   I extends From<infer Output>
     ? Output
-    : I extends Format<infer Read>
+    : I extends Format<infer Read> | Join<infer Read>
       ? Read
       : { [Name in keyof I]: { readonly from: Name; readonly record: RecordOf<I[Name]> } }[keyof I];
 
@@ -43,7 +43,7 @@ type Written<Fields, Yielded, K, V> = [Yielded] extends [never]
 
 /** Fields that others take their types from (`input`, `side`, `setup`, `map`) go before those others. */
 export interface JobDefinition<I, Side, State, K extends Key, V, A, Count, Yielded, Fields = never> {
-  /** A format, `from(otherJob)`, or several of those by name. @default text() */
+  /** A format, `from(otherJob)`, several of those by name, or `join()`. @default text() */
   readonly input?: I;
   /** Small named inputs that every task reads whole, into `ctx.side`. */
   readonly side?: Side;
@@ -82,7 +82,7 @@ export interface JobDefinition<I, Side, State, K extends Key, V, A, Count, Yield
 
 /** Does nothing at run time: it is here so that types flow from `input` and the annotation of `emit` to the rest. */
 export function defineJob<
-  I extends Format | From | NamedInputs = Format<string>,
+  I extends Format | From | Join | NamedInputs = Format<string>,
   Side extends NamedInputs = Record<never, never>,
   State = undefined,
   K extends Key = Key,

@@ -9,6 +9,7 @@ export { bytes, date, decimal, int32, list, optional, struct } from "./column-ty
 export { defineJob } from "./define-job.ts";
 export { csv, type Format, files, json, jsonl, parquet, text } from "./formats.ts";
 export { type Context, type Emit, from, type Job } from "./job.ts";
+export { join } from "./join.ts";
 export type { Key } from "./key.ts";
 export type { JobSettings } from "./settings.ts";
 export { type StreamingOptions, streaming } from "./streaming/streaming.ts";

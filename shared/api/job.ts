@@ -32,7 +32,18 @@ export interface From<Output = unknown> {
 
 export type NamedInputs = Readonly<Record<string, Format | From>>;
 
-export type Input = Format | From | NamedInputs;
+/** The pairs of records with equal keys from two inputs, as an input. */
+export interface Join<Joined = unknown> {
+  readonly kind: "join";
+  readonly sides: NamedInputs;
+  readonly on: Readonly<Record<string, (record: unknown) => unknown>>;
+  readonly keep?: readonly string[];
+  readonly method?: "shuffle";
+  /** Never set: it only carries the type. */
+  readonly record?: Joined;
+}
+
+export type Input = Format | From | Join | NamedInputs;
 
 /** A job as the engine sees it, with every type but that of its output records forgotten. */
 export interface Job<Output = unknown> {

@@ -4,8 +4,9 @@ import { UsageError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import { validate, wholeNumber } from "../base/validate.ts";
 import { checkFormat } from "./format-options.ts";
-import type { Job } from "./job.ts";
+import type { Job, Join } from "./job.ts";
 import { jobSettingsSchema } from "./settings.ts";
+import { validateJoin } from "./validate-join.ts";
 
 const callback = v.function("a function");
 const emitter = v.pipe(
@@ -29,7 +30,10 @@ function oneOf(options: v.GenericSchema[], message: string): v.GenericSchema {
 }
 
 const jobSchema = v.strictObject({
-  input: oneOf([readable, named], "a format such as csv(), from(job), or an object of those by name"),
+  input: oneOf(
+    [readable, v.object({ kind: v.literal("join") }), named],
+    "a format such as csv(), from(job), an object of those by name, or join()",
+  ),
   side: v.optional(named),
   setup: v.optional(callback),
   map: emitter,
@@ -69,6 +73,7 @@ export function validateJob(given: unknown): Job {
   }
   validate(jobSchema, given, "The job");
   const job = given as Job;
+  if (job.input?.kind === "join") validateJoin(job.input as Join, named);
   if (job.combine && job.aggregate) throw new UsageError("The job has both combine and aggregate. Keep one of them.");
   if (job.groupBy && job.aggregate) {
     throw new UsageError("The job has both groupBy and aggregate, which sees no order. Use reduce, or a shorter key.");

@@ -54,7 +54,9 @@ export async function advance(host: Host, ledger: RunLedger, plan: Plan, previou
 function sourcesOf(links: Links, sealOf: (link: Link) => Seal | undefined): Sources | undefined {
   const [inputs, sides] = [links.inputs.map(sealOf), links.sides.map(sealOf)];
   const isSealed = (seal: Seal | undefined): seal is Seal => seal !== undefined;
-  return inputs.every(isSealed) && sides.every(isSealed) ? { inputs, sides } : undefined;
+  const { keys } = links;
+  if (keys !== undefined && !sealOf({ name: "", stage: keys })) return undefined;
+  return inputs.every(isSealed) && sides.every(isSealed) ? { inputs, sides, keys } : undefined;
 }
 
 async function examine(

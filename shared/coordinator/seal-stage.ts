@@ -68,7 +68,11 @@ function summarizeStage(
     newCounters(),
     [...maps, ...reduces].map((commit) => commit.counters),
   );
-  const partitions = new MapOutputs(state, maps).partitionBytes().map((size) => ({ bytes: size, records: 0 }));
+  const { keysFor, joins } = state.plan;
+  const partitions = (keysFor ? [] : new MapOutputs(state, maps).partitionBytes()).map((size) => ({
+    bytes: size,
+    records: 0,
+  }));
   for (const reduce of reduces) partitions[reduce.id.index]!.records += reduce.counters.reduceInputRecords;
   const largest = Math.max(0, ...partitions.map((partition) => partition.records));
   const hotKeys = reduces.flatMap((reduce) => reduce.hotKeys).sort((a, b) => b.records - a.records);
@@ -79,6 +83,7 @@ function summarizeStage(
     partitions,
     skew: largest === 0 ? 1 : Number(((largest * partitions.length) / counters.reduceInputRecords).toFixed(2)),
     hotKeys: hotKeys.slice(0, HOT_KEYS),
+    joins: joins && { method: joins.method, small: joins.small },
     cache: summarizeCache(state.plan, maps),
   };
 }

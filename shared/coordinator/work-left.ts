@@ -37,6 +37,7 @@ export async function workLeft(state: StageState, divideAbove?: number): Promise
   if (early) return early;
 
   const maps = relays.flatMap((relay) => relay.commits);
+  if (state.plan.keysFor) return { commits: [...commitsOf(state, "scan"), ...maps] };
   const outputs = new MapOutputs(state, maps);
   const shares = sharesOf(state, await divisionOf(state, outputs, divideAbove));
   const reduces = workOf(state, "reduce", shares, reduceSpecs(shares, outputs));

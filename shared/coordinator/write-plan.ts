@@ -4,7 +4,7 @@ import { LIMITS } from "../base/limits.ts";
 import type { Host } from "../host/host.ts";
 import { plannedJob } from "../host/planned-job.ts";
 import type { LineRange } from "../ledger/json-lines.ts";
-import { readLines, writeLines } from "../ledger/json-lines.ts";
+import { readList, writeLines } from "../ledger/json-lines.ts";
 import { linksOf } from "../ledger/links.ts";
 import type { Plan, PlannedStage, StageOutline } from "../ledger/plan.ts";
 import type { RunLedger } from "../ledger/run-ledger.ts";
@@ -13,9 +13,10 @@ import type { InputFile } from "../ledger/split.ts";
 import { WORK_VERSION } from "../ledger/versions.ts";
 import { withHints } from "../planner/hints.ts";
 import type { StageLayout } from "../planner/layout.ts";
-import { layOut, layOutInputs, needsScan, sideInputsTooLarge, stageReaders } from "../planner/layout.ts";
+import { layOut, layOutInputs, layOutJoined, needsScan, sideInputsTooLarge, stageReaders } from "../planner/layout.ts";
 import { totalSize } from "../planner/splits.ts";
 import { graphOf, type Stage } from "../planner/stages.ts";
+import { joinInput } from "./join-input.ts";
 import { checkOutputSettings, inspectOutput } from "./output/inspect-output.ts";
 
 /** `outdated` is the plan that an earlier version made for the run. */
@@ -47,8 +48,14 @@ export async function writePlan(host: Host, ledger: RunLedger, outdated?: Plan):
   });
 }
 
-/** The seals of the stages that one stage reads, in the order of its links. */
-export type Sources = Readonly<Record<"inputs" | "sides", readonly Seal[]>>;
+/** What one stage reads of others. */
+export interface Sources {
+  /** In the order of its links. */
+  readonly inputs: readonly Seal[];
+  readonly sides: readonly Seal[];
+  /** See `Links.keys`. */
+  readonly keys?: number;
+}
 
 /** Plans a later stage from the real size of what it reads. */
 export async function writeStagePlan(
@@ -59,18 +66,22 @@ export async function writeStagePlan(
   sources: Sources,
 ): Promise<PlannedStage> {
   const stage = graphOf((await plannedJob(host, plan)).job)[index] as Stage;
-  const recordsOf = (kind: keyof Sources): InputFile[] =>
+  const recordsOf = (kind: "inputs" | "sides"): InputFile[] =>
     stage[kind].flatMap(({ name }, at) => sources[kind][at]!.stageFiles.map((file) => ({ ...file, input: name })));
   const sideFiles = recordsOf("sides");
   if (totalSize(sideFiles) > LIMITS.sideInputBytes) throw sideInputsTooLarge();
 
-  const files = recordsOf("inputs");
-  const listed = plan.outlines[index]?.files;
-  if (listed) for await (const file of readLines<InputFile>(ledger.store, listed)) files.push(file);
   const readers = await stageReaders(stage, Boolean(host.heldInput));
-  const layout = layOutInputs(stage, plan.request.settings, files, readers);
+  const { settings } = plan.request;
+  const join = sources.keys === undefined ? undefined : await joinInput(host, ledger, plan, sources.keys);
+  const files = [...recordsOf("inputs"), ...(await readList<InputFile>(ledger.store, plan.outlines[index]?.files))];
+  const layout = join
+    ? layOutJoined(stage, settings, join.plan, join, readers)
+    : layOutInputs(stage, settings, files, readers);
   const splits = await withHints(host.store, readers, layout.splits);
-  return ledger.stagePlan(index).claim({ ...(await storeLists(ledger, index, { ...layout, splits })), sideFiles });
+  return ledger
+    .stagePlan(index)
+    .claim({ ...(await storeLists(ledger, index, { ...layout, splits })), sideFiles, table: join?.table });
 }
 
 async function storeList(
@@ -84,7 +95,7 @@ async function storeList(
 }
 
 async function storeLists(ledger: RunLedger, stage: number, layout: StageLayout): Promise<PlannedStage> {
-  const { plan, splitSize, splits, scanned, samples } = layout;
+  const { plan, splitSize, splits, scanned, samples, largeSide } = layout;
   return {
     ...plan,
     splitSize,
@@ -93,6 +104,7 @@ async function storeLists(ledger: RunLedger, stage: number, layout: StageLayout)
     scanned,
     scanCount: splits.filter((split) => needsScan(split, scanned)).length,
     samples: samples && (await storeList(ledger, stage, "samples", samples)),
+    largeSide: largeSide && (await storeList(ledger, stage, "files", largeSide)),
     sampleCount: plan.ranged ? (samples ?? splits).length : 0,
   };
 }

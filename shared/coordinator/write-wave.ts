@@ -39,6 +39,6 @@ export async function writeWave(ledger: RunLedger, parts: readonly Unfinished[],
 }
 
 async function* specsOf({ state, work }: Unfinished): AsyncGenerator<TaskSpec> {
-  const { splits: _, splitCount, scanned, scanCount, samples, sampleCount, ...stage } = state.plan;
+  const { splits: _, splitCount, scanned, scanCount, samples, sampleCount, largeSide, ...stage } = state.plan;
   for await (const spec of work.specs) yield { ...spec, stage };
 }

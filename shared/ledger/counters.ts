@@ -50,8 +50,19 @@ export interface Oddities {
   opaqueObjects: number;
   /** Tasks whose job still had work running when they ended. */
   unfinishedWork: number;
+  /** How often a join found a key on both sides, and how often it did not. */
+  joinMatches: number;
+  joinMisses: number;
 }
 
 export function noOddities(): Oddities {
-  return { nullKeys: 0, nullValues: 0, multilineTexts: 0, opaqueObjects: 0, unfinishedWork: 0 };
+  return {
+    nullKeys: 0,
+    nullValues: 0,
+    multilineTexts: 0,
+    opaqueObjects: 0,
+    unfinishedWork: 0,
+    joinMatches: 0,
+    joinMisses: 0,
+  };
 }

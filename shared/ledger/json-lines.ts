@@ -57,3 +57,9 @@ export async function* readLines<Value>(store: Store, { path, start, end }: Line
     held.push(chunk.subarray(at));
   }
 }
+
+export async function readList<Value>(store: Store, lines: LineRange | undefined): Promise<Value[]> {
+  const values: Value[] = [];
+  if (lines && lines.end > lines.start) for await (const value of readLines<Value>(store, lines)) values.push(value);
+  return values;
+}

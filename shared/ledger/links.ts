@@ -9,6 +9,8 @@ export interface Link {
 export interface Links {
   readonly inputs: readonly Link[];
   readonly sides: readonly Link[];
+  /** If it reads a join: the stage that reads the sides, and sorts them by key. */
+  readonly keys?: number;
 }
 
 /** In a chain, each stage reads the one before it and nothing else. */
@@ -19,6 +21,6 @@ export function isChain(stages: readonly Links[]): boolean {
   );
 }
 
-export function linksOf({ inputs, sides }: Links): Links {
-  return { inputs, sides };
+export function linksOf({ inputs, sides, keys }: Links): Links {
+  return { inputs, sides, keys };
 }

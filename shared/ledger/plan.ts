@@ -1,4 +1,6 @@
 import type { Settings } from "../api/settings.ts";
+import type { SegmentRange } from "../shuffle/codec/segment.ts";
+import type { JoinPlan } from "./join.ts";
 import type { LineRange } from "./json-lines.ts";
 import type { Links } from "./links.ts";
 import type { RunRequest } from "./request.ts";
@@ -15,6 +17,10 @@ export interface StagePlan {
   readonly leastSplitSize?: number;
   /** Whether several tasks may share a partition. */
   readonly divisible: boolean;
+  /** Set in the first stage of a join. It has partitions, but no reducer runs. */
+  readonly keysFor?: JoinPlan;
+  /** Set in the stage that reads a join. */
+  readonly joins?: JoinPlan;
   /** Whether its files are cut so that a cache can use its splits again. */
   readonly stableSplits?: boolean;
 }
@@ -33,6 +39,10 @@ export interface PlannedStage extends StagePlan {
   readonly sampleCount: number;
   /** The records of other stages that are its side inputs. */
   readonly sideFiles?: readonly InputFile[];
+  /** With `keysFor` a join in the map: a list of the `InputFile` of the large side, which the next stage reads. */
+  readonly largeSide?: LineRange;
+  /** With `joins` in the map: the small side. */
+  readonly table?: readonly SegmentRange[];
 }
 
 /** What is fixed of a stage before it can be planned. */

@@ -1,4 +1,5 @@
 import type { Piece } from "../formats/reader.ts";
+import type { JoinShare } from "./join.ts";
 
 export interface InputFile extends Pick<Piece, "path" | "size" | "version" | "checksum"> {
   /** Which of the job's named inputs it belongs to; empty if the job has one input. */
@@ -10,6 +11,8 @@ export interface InputFile extends Pick<Piece, "path" | "size" | "version" | "ch
 export interface SplitPiece extends Piece, InputFile {
   /** The size of all files before this one, which gives each record a position that no split size changes. */
   readonly base: number;
+  /** In a join in the shuffle, what the piece stands for. */
+  readonly share?: JoinShare;
 }
 
 /** The work of one map task. Splits, and the pieces in each, are in input order. */

@@ -2,6 +2,7 @@ import type { Settings } from "../api/settings.ts";
 import type { HotKey } from "../shuffle/read/reduce-input.ts";
 import type { CacheSummary } from "./cache-use.ts";
 import type { Counters } from "./counters.ts";
+import type { JoinPlan } from "./join.ts";
 import type { Links } from "./links.ts";
 import type { Phase } from "./task-id.ts";
 import type { Usage } from "./usage.ts";
@@ -55,6 +56,8 @@ export interface StageSummary {
   readonly skew: number;
   /** The keys that brought the most records to a reducer. */
   readonly hotKeys: readonly HotKey[];
+  /** Set if the stage reads a join. */
+  readonly joins?: Pick<JoinPlan, "method" | "small">;
   /** Only a stage that reads files, in a run with a cache, has one. */
   readonly cache?: CacheSummary;
 }

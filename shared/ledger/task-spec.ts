@@ -35,7 +35,9 @@ export interface ReduceSpec {
 export type PhaseSpec = (ScanSpec | SampleSpec | MapSpec | ReduceSpec) & { readonly id: TaskId };
 
 /** It carries its stage's plan, which saves the task a request. */
-export type TaskSpec = PhaseSpec & { readonly stage: StagePlan & Pick<PlannedStage, "splitSize" | "sideFiles"> };
+export type TaskSpec = PhaseSpec & {
+  readonly stage: StagePlan & Pick<PlannedStage, "splitSize" | "sideFiles" | "table">;
+};
 
 export function segmentsOf({ folder, segments }: Pick<ReduceSpec, "folder" | "segments">): IndexedSegment[] {
   return segments.map(([name, start, end, indexEnd]) => ({ path: `${folder}/${name}`, start, end, indexEnd }));

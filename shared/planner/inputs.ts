@@ -3,9 +3,11 @@ import type { From, Job, NamedInputs } from "../api/job.ts";
 import type { Reader } from "../formats/reader.ts";
 import { readerFor } from "../formats/readers.ts";
 import { stageFileReader } from "../formats/stage/reader.ts";
+import { joinOf } from "./join-keys.ts";
 
-/** A job with one input has it under the empty name. */
-export function inputsOf({ input = text() }: Job): NamedInputs {
+/** A job with one input has it under the empty name. Those of a join are its sides. */
+export function inputsOf(job: Job): NamedInputs {
+  const input = joinOf(job)?.sides ?? job.input ?? text();
   return typeof input.kind === "string" ? { "": input as Format | From } : (input as NamedInputs);
 }
 

@@ -1,5 +1,5 @@
 import bytes from "bytes";
-import type { Job } from "../api/job.ts";
+import type { Job, Join } from "../api/job.ts";
 import type { RequestSettings } from "../api/settings.ts";
 import { resolveSettings } from "../api/settings.ts";
 import { hasCombiner, hasReducer } from "../api/streaming/spec.ts";
@@ -8,12 +8,14 @@ import { LIMITS } from "../base/limits.ts";
 import { MB } from "../base/units.ts";
 import { codecByName } from "../formats/compression/codecs.ts";
 import type { Reader } from "../formats/reader.ts";
+import type { JoinPlan, JoinShare } from "../ledger/join.ts";
 import type { SampleShare, StagePlan } from "../ledger/plan.ts";
 import type { RunRequest } from "../ledger/request.ts";
 import type { InputFile, Split } from "../ledger/split.ts";
 import type { Store } from "../store/store.ts";
 import { firstRecords } from "./first-records.ts";
 import { formatsIn, inputFormats, inputReaders, inputsOf } from "./inputs.ts";
+import { chooseMethod, joinSplits, oneSideEach } from "./join-method.ts";
 import { bindInputs } from "./listing/bind-inputs.ts";
 import { planSamples, sampleStride } from "./sampling.ts";
 import { defaultReducers, isDivisible, mostMaps, splitLimit } from "./sizing.ts";
@@ -30,6 +32,8 @@ export interface StageLayout {
   readonly scanned: readonly string[];
   /** What is read to sample a total order, unless every split is. */
   readonly samples?: readonly SampleShare[];
+  /** In the first stage of a join in the map: the files that it leaves to the second. */
+  readonly largeSide?: readonly InputFile[];
 }
 
 /** The layout of the first stage. Those of the others follow from what the stages before them write. */
@@ -42,8 +46,8 @@ export interface RunLayout extends StageLayout {
   readonly side: readonly InputFile[];
   /** Every file that the request names, even those past its `limit`. */
   readonly listed: readonly InputFile[];
-  /** Of any stage, given what it reads of other stages. */
-  readonly layOutWith: (stage: number, earlier: readonly InputFile[]) => StageLayout;
+  /** Of any stage, given what it reads of other stages, or the first stage of its join. */
+  readonly layOutWith: (stage: number, earlier: readonly InputFile[], keys?: StageLayout) => StageLayout;
 }
 
 /** Text usually shrinks about this much. */
@@ -64,7 +68,8 @@ export async function layOut(
   const listed = heldInput ? [] : await bindInputs(store, request.inputs, [...new Set([...mainNames, ...sideNames])]);
   const readers = await Promise.all(stages.map((stage) => stageReaders(stage, heldInput !== undefined)));
   const limit = request.settings?.limit;
-  const filesOf = async ({ job }: Stage, index: number): Promise<readonly InputFile[]> => {
+  const filesOf = async ({ job, keys }: Stage, index: number): Promise<readonly InputFile[]> => {
+    if (keys !== undefined) return [];
     const formats = inputFormats(job);
     const own = listed.filter((file) => formats.has(file.input));
     return limit ? firstRecords(store, own, readers[index]!, limit) : own;
@@ -76,8 +81,16 @@ export async function layOut(
 
   // A mistake in a later stage is told before the first has run.
   for (const stage of stages) planStage(stage, request.settings, 0);
-  const layOutWith: RunLayout["layOutWith"] = (index, earlier) =>
-    layOutInputs(stages[index]!, request.settings, [...filesByStage[index]!, ...earlier], readers[index]!);
+  const layOutWith: RunLayout["layOutWith"] = (index, earlier, keys) =>
+    keys
+      ? layOutJoined(
+          stages[index]!,
+          request.settings,
+          keys.plan.keysFor!,
+          { largeSide: keys.largeSide },
+          readers[index]!,
+        )
+      : layOutInputs(stages[index]!, request.settings, [...filesByStage[index]!, ...earlier], readers[index]!);
   return { ...layOutWith(0, []), stages, files, filesByStage, side, listed, layOutWith };
 }
 
@@ -88,9 +101,10 @@ function distinctFiles(lists: RunLayout["filesByStage"]): readonly InputFile[] {
 }
 
 /** An input that is held in memory has no reader. */
-export async function stageReaders({ job, inputs }: Stage, isHeld: boolean): Promise<Map<string, Reader>> {
+export async function stageReaders({ job }: Stage, isHeld: boolean): Promise<Map<string, Reader>> {
   const readers = await inputReaders(job);
-  return isHeld ? new Map(inputs.map(({ name }) => [name, readers.get(name)!])) : readers;
+  if (isHeld) for (const name of inputFormats(job).keys()) readers.delete(name);
+  return readers;
 }
 
 /** `files` are the user's and those of earlier stages. A mix is read in the order in which the job names its inputs. */
@@ -100,10 +114,48 @@ export function layOutInputs(
   files: readonly InputFile[],
   readers: ReadonlyMap<string, Reader>,
 ): StageLayout {
+  if (stage.keysFor) return layOutKeys(stage, stage.keysFor, settings, files, readers);
   const names = Object.keys(inputsOf(stage.job));
   const ordered =
     stage.inputs.length > 0 ? names.flatMap((name) => files.filter(({ input }) => input === name)) : files;
   return layOutStage(planStage(stage, settings, textBytes(ordered)), ordered, readers);
+}
+
+function layOutKeys(
+  stage: Stage,
+  join: Join,
+  settings: RequestSettings | undefined,
+  files: readonly InputFile[],
+  readers: ReadonlyMap<string, Reader>,
+): StageLayout {
+  const chosen = chooseMethod(join, (side) => textBytes(files.filter(({ input }) => input === side)));
+  const small = files.filter(({ input }) => input === chosen.small);
+  const large = files.filter(({ input }) => input !== chosen.small);
+  const inMap = chosen.method === "map";
+  // Like those of a map-only stage, its splits decide how the next stage's work is cut up.
+  const plan = {
+    ...planStage({ ...stage, job: { ...stage.job, reducers: 0 } }, settings, 0),
+    reducers: chosen.partitions,
+  };
+  const layout = layOutStage(plan, inMap ? small : [...small, ...large], readers);
+  const splits = oneSideEach(layout.splits, chosen.small);
+  const smallSplits = splits.filter(([piece]) => piece?.input === chosen.small).length;
+  const keysFor = { ...chosen, splits: splits.length, smallSplits };
+  return { ...layout, plan: { ...plan, keysFor }, splits, largeSide: inMap ? large : undefined };
+}
+
+/** The stage that reads a join. Without `shares`, a join in the shuffle is expected to have even partitions. */
+export function layOutJoined(
+  stage: Stage,
+  settings: RequestSettings | undefined,
+  joins: JoinPlan,
+  { largeSide = [], shares }: { readonly largeSide?: readonly InputFile[]; readonly shares?: readonly JoinShare[][] },
+  readers: ReadonlyMap<string, Reader>,
+): StageLayout {
+  const plan = { ...planStage(stage, settings, joins.bytes), joins };
+  if (joins.method === "map") return layOutStage(plan, largeSide, readers);
+  const splits = joinSplits(joins, shares ?? Array(joins.partitions).fill([{ small: [], large: [] }]));
+  return { plan, splitSize: Math.ceil(joins.bytes / joins.partitions), splits, scanned: [] };
 }
 
 export function planStage(

@@ -1,14 +1,17 @@
-import type { Job, NamedInputs } from "../api/job.ts";
+import type { Job, Join, NamedInputs } from "../api/job.ts";
 import { validateJob } from "../api/validate-job.ts";
 import { UsageError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { Link, Links } from "../ledger/links.ts";
 import { inputsOf } from "./inputs.ts";
+import { joinOf, keyingJob } from "./join-keys.ts";
 
 export { inputFormats, inputReaders } from "./inputs.ts";
 
 export interface Stage extends Links {
   readonly job: Job;
+  /** Set in the first stage of a join, whose job is the engine's own. */
+  readonly keysFor?: Join;
   /** Whether its records are the run's result, so that the request's `reducers` are meant for it. */
   readonly isResult: boolean;
   /** What the job of the stage that is the result sets as its `reducers`. */
@@ -43,7 +46,11 @@ class GraphBuilder {
     const job = validateJob(given);
     const twice = Object.keys(job.side ?? {}).find((name) => Object.hasOwn(inputsOf(job), name));
     if (twice) throw new UsageError(`The job has both an input and a side input named "${twice}". Rename one.`);
-    const number = this.stages.push({ job, inputs: this.link(inputsOf(job)), sides: this.link(job.side) }) - 1;
+    const join = joinOf(job);
+    const inputs = this.link(inputsOf(job));
+    const sides = this.link(job.side);
+    const keys = join && this.stages.push({ job: keyingJob(join, job), keysFor: join, inputs, sides: [] }) - 1;
+    const number = this.stages.push({ job, inputs: join ? [] : inputs, sides, keys }) - 1;
     this.numbers.set(job, number);
     return number;
   }

@@ -23,6 +23,7 @@ import { cachedWork } from "./cache/cached-work.ts";
 import { deadlineOf } from "./deadline.ts";
 import { BadRecords } from "./job/bad-records.ts";
 import { JobRunner } from "./job/job-runner.ts";
+import { withJoin } from "./join/with-join.ts";
 import { runMap } from "./map-task.ts";
 import type { Pieces } from "./pieces.ts";
 import { STORED_PIECES } from "./pieces.ts";
@@ -92,7 +93,8 @@ async function attemptTask(host: Host, ledger: RunLedger, ref: TaskRef, pieces: 
   };
 
   const cache = plan.request.settings?.cache ? host.cache : undefined;
-  const perform = (own: Attempt, ownSpec: TaskSpec): Promise<WorkDone> => doWork(own, loaded, pieces, ownSpec);
+  const perform = (own: Attempt, ownSpec: TaskSpec): Promise<WorkDone> =>
+    doWork(...withJoin(own, pieces), loaded, ownSpec);
   const working = cache ? cachedWork(cache, attempt, spec, perform) : perform(attempt, spec);
   const work = await working.catch(async (error: unknown) => {
     await undo();
@@ -105,7 +107,7 @@ async function attemptTask(host: Host, ledger: RunLedger, ref: TaskRef, pieces: 
   if (winner.attempt !== attemptId) await undo();
 }
 
-async function doWork(attempt: Attempt, { trace }: LoadedJob, pieces: Pieces, spec: TaskSpec): Promise<WorkDone> {
+async function doWork(attempt: Attempt, pieces: Pieces, { trace }: LoadedJob, spec: TaskSpec): Promise<WorkDone> {
   const { id, job, plan, counters, oddities } = attempt;
   const badRecords = attempt.undoWith(new BadRecords(attempt.stage, plan, id, attempt.ledger.id));
   const readSideInputs = (): Promise<unknown> => pieces.sideInputs(attempt);

@@ -49,9 +49,9 @@ const KEYS_PER_PAGE = 1000;
 export function expectedStages(run: RunLayout, assumed: Assumptions = ASSUMPTIONS): StageLayout[] {
   const stages: StageLayout[] = [run];
   const sizeOf = (stage: number): number => Math.round(loadsOf(stages[stage]!, assumed).outputBytes);
-  for (const { inputs } of run.stages.slice(1)) {
+  for (const { inputs, keys } of run.stages.slice(1)) {
     const earlier = inputs.flatMap(({ name, stage }) => expectedFiles(name, sizeOf(stage)));
-    stages.push(run.layOutWith(stages.length, earlier));
+    stages.push(run.layOutWith(stages.length, earlier, keys === undefined ? undefined : stages[keys]));
   }
   return stages;
 }

@@ -40,8 +40,13 @@ export function loadsOf(layout: StageLayout, assumed: Assumptions): { phases: Ph
     const read = reading(split, mapRate);
     const written = unpackedBytes(split) * outputShare;
     const writes = reducers === 0 ? partWrites(written) : objects * objectWrites(written / objects);
-    // With range partitioning, a map also reads the boundaries.
-    return { ...read, networkBytes: read.networkBytes + written, reads: read.reads + Number(ranged), writes };
+    // With range partitioning, a map also reads the boundaries; in a join, a segment of each map before it.
+    return {
+      ...read,
+      networkBytes: read.networkBytes + written,
+      reads: read.reads + Number(ranged) + (plan.joins?.splits ?? 0),
+      writes,
+    };
   });
   const outputBytes = outputShare * splits.reduce((total, split) => total + unpackedBytes(split), 0);
   const partition = outputBytes / Math.max(1, reducers);
@@ -59,7 +64,7 @@ export function loadsOf(layout: StageLayout, assumed: Assumptions): { phases: Ph
     { phase: "scan", tasks: scans.map((split) => reading(split, Number.POSITIVE_INFINITY)) },
     { phase: "sample", tasks: sampled.map(sampling) },
     { phase: "map", tasks: maps },
-    { phase: "reduce", tasks: Array(reducers).fill(reduce) },
+    { phase: "reduce", tasks: Array(plan.keysFor ? 0 : reducers).fill(reduce) },
   ];
   return { phases: phases.filter(({ tasks }) => tasks.length > 0), outputBytes };
 }

@@ -6,7 +6,7 @@ import type { SegmentBytes } from "./segment.ts";
 import { readSegment, writeSegment } from "./segment.ts";
 
 /** An entry need not hold a whole key. */
-const ENTRY_KEY_BYTES = KB;
+export const ENTRY_KEY_BYTES = KB;
 const OFFSET_BYTES = 6;
 
 /** Notes the first group key of each block, so that a reducer can fetch any range of keys. See `docs/shuffle-format.md`. */

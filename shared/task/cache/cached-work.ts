@@ -19,6 +19,8 @@ export async function cachedWork(cache: string, attempt: Attempt, given: TaskSpe
   // The usual grouping follows the number of maps, and would change with other files. All maps of a stage must agree.
   const spec = given.phase === "map" ? { ...given, groupSize: Math.max(1, given.stage.reducers) } : given;
   if ((spec.phase !== "map" && spec.phase !== "scan") || !haveVersions(spec.split)) return doWork(attempt, spec);
+  // What such a map makes of its split depends on all of the join's other side.
+  if (spec.phase === "map" && spec.stage.joins) return doWork(attempt, spec);
   const { id, ledger, plan, job } = attempt;
   const side = sideOf(job, plan.side);
   const isRanged = spec.phase === "map" && spec.stage.ranged;

@@ -31,9 +31,11 @@ export async function check(job: Job, dataset: Dataset, options: ReplayOptions =
   const outputs: unknown[][] = [];
   for (const [index, stage] of stages.entries()) {
     const last = index === stages.length - 1;
-    const alone = stageAlone(stage, index, dataset, outputs);
+    // Its job is the engine's own.
+    if (stage.keysFor) continue;
     const reducers = (stage.isResult ? options.settings?.reducers : undefined) ?? stage.job.reducers;
     const settings = { ...options.settings, maxBadRecords, reducers: undefined };
+    const alone = await stageAlone(stages, index, dataset, outputs, { ...options, settings });
     const checked = await checkStage({ ...alone.job, reducers }, alone.dataset, {
       ...options,
       settings,
@@ -41,7 +43,7 @@ export async function check(job: Job, dataset: Dataset, options: ReplayOptions =
     });
     const prefix = stages.length > 1 ? `Stage ${index + 1}: ` : "";
     verdicts.push(checked.verdicts.map((verdict) => ({ ...verdict, title: prefix + verdict.title })));
-    outputs.push(checked.output);
+    outputs[index] = checked.output;
   }
   return verdicts;
 }

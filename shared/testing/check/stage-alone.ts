@@ -1,9 +1,11 @@
 import { text } from "../../api/formats.ts";
-import type { Job } from "../../api/job.ts";
+import type { Job, Join } from "../../api/job.ts";
 import type { Link } from "../../ledger/links.ts";
 import { inputsOf } from "../../planner/inputs.ts";
+import { joinOf } from "../../planner/join-keys.ts";
 import type { Stage } from "../../planner/stages.ts";
 import { type Dataset, type HeldRecord, holdAll } from "../memory/dataset.ts";
+import { type ReplayOptions, replay } from "../memory/replay.ts";
 
 /** A job that reads no other, with all its input. */
 export interface StageAlone {
@@ -12,25 +14,43 @@ export interface StageAlone {
 }
 
 /** Takes one stage out of its graph. `outputs` are what the stages before it yielded. */
-export function stageAlone(
-  { job, inputs, sides }: Stage,
+export async function stageAlone(
+  stages: readonly Stage[],
   index: number,
   dataset: Dataset,
   outputs: readonly (readonly unknown[])[],
-): StageAlone {
-  const hold = ({ name, stage }: Link): HeldRecord[] =>
-    holdAll(outputs[stage]!, `the output of stage ${stage + 1}`, name);
-  const own = dataset.records.filter(({ stage = 0 }) => stage === index).map((record) => ({ ...record, stage: 0 }));
-  const all = [...own, ...inputs.flatMap(hold)];
-  const inOrder = (): HeldRecord[] =>
-    Object.keys(inputsOf(job)).flatMap((name) => all.filter(({ input }) => input === name));
+  options: ReplayOptions,
+): Promise<StageAlone> {
+  const { job, sides, keys } = stages[index]!;
+  const read = recordsOf(stages[keys ?? index]!, keys ?? index, dataset, outputs);
+  const join = joinOf(job);
   // Records that are held are not read again, so any format will do.
   const side = job.side && { ...job.side, ...Object.fromEntries(sides.map(({ name }) => [name, text()])) };
   return {
     job: { ...job, input: undefined, side },
     dataset: {
-      records: inputs.length > 0 ? inOrder() : own,
+      records: join ? await joined(join, read, options) : read,
       side: { ...dataset.side, ...Object.fromEntries(sides.map(({ name, stage }) => [name, outputs[stage]!])) },
     },
   };
+}
+
+function recordsOf(
+  { job, inputs }: Stage,
+  index: number,
+  dataset: Dataset,
+  outputs: readonly (readonly unknown[])[],
+): HeldRecord[] {
+  const own = dataset.records.filter(({ stage = 0 }) => stage === index).map((record) => ({ ...record, stage: 0 }));
+  if (inputs.length === 0) return own;
+  const hold = ({ name, stage }: Link): HeldRecord[] =>
+    holdAll(outputs[stage]!, `the output of stage ${stage + 1}`, name);
+  const all = [...own, ...inputs.flatMap(hold)];
+  return Object.keys(inputsOf(job)).flatMap((name) => all.filter(({ input }) => input === name));
+}
+
+async function joined(join: Join, records: readonly HeldRecord[], options: ReplayOptions): Promise<HeldRecord[]> {
+  const sides = Object.fromEntries(Object.keys(join.sides).map((name) => [name, text()]));
+  const job: Job = { input: { ...join, sides }, map: (record, emit) => emit(null, record), reducers: 0 };
+  return holdAll((await replay(job, { records, side: {} }, { ...options, feedsStage: true })).records, "the join");
 }

@@ -7,12 +7,12 @@ export interface HeldFile extends InputFile {
   readonly records: readonly HeldRecord[];
 }
 
-/** For each stage. The inputs of one that reads only files are one file, so that a split can span them. */
+/** For each stage. The inputs of one that reads only files, and joins none, are one file, so that a split can span them. */
 export function heldFiles(stages: readonly Stage[], all: readonly HeldRecord[]): HeldFile[][] {
-  return stages.map(({ inputs }, index) => {
+  return stages.map(({ inputs, keysFor }, index) => {
     const byInput = new Map<string, HeldRecord[]>();
     for (const record of all) {
-      const input = inputs.length > 0 ? record.input : "";
+      const input = inputs.length > 0 || keysFor ? record.input : "";
       if ((record.stage ?? 0) === index && !byInput.get(input)?.push(record)) byInput.set(input, [record]);
     }
     return [...byInput].map(([input, records]) => ({

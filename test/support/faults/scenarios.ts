@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { csv, defineJob, type Emit, from, sum, text } from "../../../shared/api/index.ts";
+import { csv, defineJob, type Emit, from, join, sum, text } from "../../../shared/api/index.ts";
 import type { Job } from "../../../shared/api/job.ts";
 import type { RequestSettings } from "../../../shared/api/settings.ts";
 
@@ -11,6 +11,8 @@ export interface Scenario {
   readonly settings: RequestSettings;
   /** See `Host.divideAbove`. The clean run does without. */
   readonly divideAbove?: number;
+  /** What the first stage of a join has sorted is not made again if it is lost. */
+  readonly losesNothing?: boolean;
   /** The job of an earlier run, whose output this one replaces. */
   readonly replaces?: Job;
   /** The files of an earlier run that has filled the cache. */
@@ -54,6 +56,18 @@ const graph = defineJob({
   reducers: 2,
 });
 
+/** Some lines have several matches, and some have none. */
+function joining(method?: "shuffle"): Job {
+  return defineJob({
+    input: join(
+      { a: text(), counts: from(wordCount) },
+      { on: { a: (line) => line.length % 4, counts: ([, count]) => count }, keep: ["a"], method },
+    ),
+    map: ({ a, counts }, emit: Emit<string, unknown>) => emit(a, counts),
+    reducers: 2,
+  });
+}
+
 const byCity = defineJob({
   input: csv({ columns: { city: String, note: String, amount: Number } }),
   map: (row, emit: Emit<string, string>) => emit(row.city, `${row.amount} ${JSON.stringify(row.note)}`),
@@ -94,6 +108,8 @@ export const SCENARIOS: readonly Scenario[] = [
   { name: "word count", job: wordCount, files, settings },
   { name: "chain with range partitioning", job: ranked, files, settings },
   { name: "graph", job: graph, files, settings },
+  { name: "join in the map", job: joining(), files, settings, losesNothing: true },
+  { name: "join in the shuffle", job: joining("shuffle"), files, settings, losesNothing: true },
   {
     name: "CSV with a scan, bad records and folders",
     job: byCity,

@@ -62,7 +62,7 @@ export class World {
   }
 
   async #lose(random: Random, objects: readonly { path: string; size: number }[]): Promise<void> {
-    if (objects.length === 0) return;
+    if (objects.length === 0 || this.#scenario.losesNothing) return;
     const { path, size } = pick(random, objects);
     await (random() < 0.5 ? this.store.remove([path]) : this.store.put(path, Buffer.alloc(size)));
   }

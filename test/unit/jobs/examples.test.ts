@@ -5,7 +5,9 @@ import { expect, test } from "vitest";
 import ordersJoin from "../../../jobs/orders-join.ts";
 import revenue from "../../../jobs/revenue.ts";
 import sessions from "../../../jobs/sessions.ts";
+import shippingPriority from "../../../jobs/shipping-priority.ts";
 import sort from "../../../jobs/sort.ts";
+import tfIdf from "../../../jobs/tf-idf.ts";
 import topUrls from "../../../jobs/top-urls.ts";
 import { query } from "../../support/duckdb.ts";
 import { filesIn, folderWith } from "../../support/folder.ts";
@@ -72,6 +74,33 @@ test("revenue", async () => {
   const types = "{total: DOUBLE, mean: DOUBLE, customers: BIGINT}";
   expect(await query(`FROM read_csv('${saved(parts)}', header = true, types = ${types}) ORDER BY country`)).toEqual(
     expected.map((row) => ({ ...row, total: expect.closeTo(row.total, 9), mean: expect.closeTo(row.mean, 9) })),
+  );
+});
+
+test("shipping-priority", async () => {
+  const files = filesIn("jobs/samples/shipping-priority");
+  const { parts } = await runInMemory(shippingPriority, files, { settings: { splitSize: 300 } });
+  const table = (name) => `'jobs/samples/shipping-priority/${name}.csv'`;
+  const expected = await query(`
+    SELECT orderkey, round(sum(extendedprice * (1 - discount)), 4) AS revenue, orderdate, shippriority
+    FROM ${table("customers")} JOIN ${table("orders")} USING (custkey) JOIN ${table("lineitems")} USING (orderkey)
+    WHERE mktsegment = 'BUILDING' AND orderdate < '1995-03-15' AND shipdate > '1995-03-15'
+    GROUP BY orderkey, orderdate, shippriority ORDER BY revenue DESC LIMIT 10`);
+  expect(expected).toHaveLength(10);
+  expect(await query(`FROM read_csv('${saved(parts)}')`)).toEqual(expected);
+});
+
+test("tf-idf", async () => {
+  const { lines } = await runInMemory(tfIdf, filesIn("jobs/samples/tf-idf"), { settings: { splitSize: 30 } });
+  const expected = await query(`
+    WITH words AS (
+      SELECT parse_filename(filename) AS doc, unnest(regexp_extract_all(lower(content), '[a-z]+')) AS term
+      FROM read_text('jobs/samples/tf-idf/*')),
+    counts AS (SELECT term, doc, count(*) AS n FROM words GROUP BY ALL)
+    SELECT term, doc, n * ln((SELECT count(DISTINCT doc) FROM words) / count(*) OVER (PARTITION BY term)) AS score
+    FROM counts ORDER BY term, doc`);
+  expect(lines.map((line) => line.split("\t")).map(([term, doc, score]) => ({ term, doc, score: +score }))).toEqual(
+    expected.map((row) => ({ ...row, score: expect.closeTo(row.score, 12) })),
   );
 });
 

@@ -1,0 +1,140 @@
+import { tmpdir } from "node:os";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { formatSummary } from "../../../cli/summary.ts";
+import { csv, defineJob, type Emit, from, join, jsonl, text } from "../../../shared/api/index.ts";
+import { MB } from "../../../shared/base/units.ts";
+import { summaryRecord } from "../../../shared/ledger/output-files.ts";
+import { expectedStages } from "../../../shared/planner/cost/estimate.ts";
+import { layOut } from "../../../shared/planner/layout.ts";
+import { MemoryStore } from "../../../shared/store/memory-store.ts";
+import { checkJob, runJob } from "../../../shared/testing/index.ts";
+import { textsBelow } from "../../support/listed.ts";
+import { runInMemory } from "../../support/run-in-memory.ts";
+import { runInProcess } from "../../support/run-in-process.ts";
+
+const KEEPS = [[], ["a"], ["b"], ["a", "b"]];
+const METHODS = [undefined, "shuffle"];
+
+function pairs(keep, method, sides = { a: jsonl(), b: jsonl() }) {
+  return defineJob({
+    input: join(sides, { on: { a: (row) => row.key, b: (row) => row.key }, keep, method }),
+    map({ a, b }, emit: Emit<null, string>) {
+      emit(null, `${a?.id ?? "-"} ${b?.id ?? "-"}`);
+      // No later record may see this.
+      for (const row of [a, b]) if (row) row.id = "changed";
+    },
+    reducers: 0,
+  });
+}
+
+function nestedLoops(as, bs, keep) {
+  const equal = (a, b) =>
+    [a.key].flat().every((part) => part != null) && JSON.stringify(a.key) === JSON.stringify(b.key);
+  return [
+    ...as.flatMap((a) => bs.filter((b) => equal(a, b)).map((b) => `${a.id} ${b.id}`)),
+    ...as.filter((a) => keep.includes("a") && !bs.some((b) => equal(a, b))).map((a) => `${a.id} -`),
+    ...bs.filter((b) => keep.includes("b") && !as.some((a) => equal(a, b))).map((b) => `- ${b.id}`),
+  ].sort();
+}
+
+const jsonLines = (rows) => rows.map((row) => `${JSON.stringify(row)}\n`).join("");
+
+test("every kind of join, by either method, gives what nested loops give", async () => {
+  const key = fc.constantFrom(null, undefined, 0, 1, "1", "", "é", true, [1, "x"], [1, null], [null], [1]);
+  const rows = fc.array(key, { maxLength: 12 }).map((keys) => keys.map((key, id) => ({ key, id })));
+  const cases = fc.tuple(rows, rows, fc.constantFrom(...KEEPS), fc.constantFrom(50, 1000));
+  for (const [as, bs, keep, splitSize] of fc.sample(cases, { seed: 1, numRuns: 40 })) {
+    const files = { "a.jsonl": jsonLines(as), "b.jsonl": jsonLines(bs) };
+    for (const method of METHODS) {
+      const { lines } = await runInMemory(pairs(keep, method), files, { settings: { splitSize } });
+      expect(lines.sort()).toEqual(nestedLoops(as, bs, keep));
+    }
+  }
+}, 60_000);
+
+test.each(METHODS)("fanfold/testing joins another job's records, by the method %s", async (method) => {
+  const as = [1, 2, 2, 3].map((key, id) => ({ key, id }));
+  const bs = [2, 2, 3, 4].map((key, id) => ({ key, id }));
+  const copied = defineJob({ input: jsonl(), map: (row, emit) => emit(null, row) });
+  const job = pairs(["a"], method, { a: from(copied), b: jsonl() });
+  const { records } = await runJob(job, { rows: as, b: bs }, { splits: 3 });
+  expect(records.sort()).toEqual(nestedLoops(as, bs, ["a"]));
+  await checkJob(job, { rows: as, b: bs });
+});
+
+const padded = (count, keyOf, pad = 100) =>
+  Array.from({ length: count }, (_, id) => ({ key: keyOf(id), id, pad: "x".repeat(pad) }));
+
+test.each([
+  ["the large side", padded(40_000, (id) => (id % 4 ? 7 : id)), padded(60, (id) => id % 30)],
+  ["the small side", padded(45_000, (id) => (id < 2 ? 7 : id), 200), padded(60_000, (id) => (id % 8 ? 7 : id))],
+  ["one side, and is null", padded(40_000, (id) => (id % 4 ? null : id)), padded(60, (id) => (id % 2 ? null : id))],
+  ["both sides", padded(24, (id) => (id % 4 ? 7 : id), 300_000), padded(3, () => 7, 40_000)],
+])(
+  "a key that is hot on %s is shared by several tasks, in the same order",
+  async (_name, as, bs) => {
+    const run = async (splitSize, divideAbove) => {
+      const store = new MemoryStore();
+      await store.put("mem://in/a.jsonl", Buffer.from(jsonLines(as)));
+      await store.put("mem://in/b.jsonl", Buffer.from(jsonLines(bs)));
+      const request = { inputs: ["mem://in"], output: "mem://out", settings: { splitSize } };
+      await runInProcess({ store, tempDir: tmpdir(), divideAbove }, "mem://run", pairs(["a", "b"], "shuffle"), request);
+      const parts = (await summaryRecord(store, "mem://out").need()).files;
+      const texts = await textsBelow(store, "mem://out");
+      return { text: parts.map(({ name }) => texts[name]).join(""), records: parts.map((part) => part.records) };
+    };
+    const [whole, shared] = [await run(64 * MB, 64 * MB), await run(1.2 * MB, 1000)];
+    expect(shared.text === whole.text).toBe(true);
+    expect(Math.max(...shared.records)).toBeLessThan(0.6 * Math.max(...whole.records));
+  },
+  60_000,
+);
+
+test("one key's values may be larger than what is held in memory", async () => {
+  const [as, bs] = [padded(11, () => 1, MB), padded(10, () => 1, MB)];
+  const { records } = await runJob(pairs([], "shuffle"), { a: as, b: bs });
+  expect(records.sort()).toEqual(nestedLoops(as, bs, []));
+}, 60_000);
+
+test.each([
+  [[], 1, 100, { method: "map", small: "a" }],
+  [["b"], 1, 100, { method: "map", small: "a" }],
+  [["a"], 1, 10, { method: "map", small: "b" }],
+  [["a"], 1, 100, { method: "shuffle" }],
+  [[], 20, 100, { method: "shuffle" }],
+])("the plan of a join that keeps %j, of %i MB and %i MB, has its method", async (keep, a, b, expected) => {
+  const held = [
+    [
+      { path: "a", input: "a", size: a * MB },
+      { path: "b", input: "b", size: b * MB },
+    ],
+    [],
+  ];
+  const layout = await layOut(new MemoryStore(), pairs(keep, undefined), { inputs: [] }, held);
+  expect(expectedStages(layout)[1]?.plan.joins).toMatchObject(expected);
+});
+
+test.each(METHODS)(
+  "by the method %s, bad records are set aside, and keys of two types are pointed out",
+  async (method) => {
+    const files = { "a.jsonl": '{"key":1,"id":1}\n{oops\n', "b.csv": "key,id\n1,1\n2\n" };
+    const job = pairs([], method, { a: jsonl(), b: csv() });
+    const { summary, lines } = await runInMemory(job, files, { settings: { maxBadRecords: 2 } });
+    expect([lines, summary.counters.badRecords]).toEqual([[], 2]);
+    expect(formatSummary(summary)).toMatch(new RegExp(`joins in the ${method ?? "map"}.*No record of the join`, "s"));
+  },
+);
+
+test.each(METHODS)("by the method %s, what is no key fails with its place", async (method) => {
+  const files = { "a.jsonl": '{"key":1}\n{"key":{}}\n', "b.jsonl": '{"key":1}\n' };
+  await expect(runInMemory(pairs([], method), files)).rejects.toThrow(/a\.jsonl, byte 10: .*not an object/);
+});
+
+test.each([
+  [{ a: text() }, { on: { a: String } }, "exactly two sides"],
+  [{ a: text(), b: text() }, { on: { a: String } }, "on.b"],
+  [{ a: text(), b: text() }, { on: { a: String, b: String }, keep: ["c"] }, "one of a and b"],
+])("a mistake in a join is named: %#", async (sides, options, message) => {
+  await expect(runJob(defineJob({ input: join(sides, options), map() {} }), [])).rejects.toThrow(message);
+});
