@@ -71,7 +71,12 @@ function installPackages(target: string, { python, architecture, packages, requi
 }
 
 function runTool(program: string, args: readonly string[], ifMissing: string): void {
-  const env = { ...process.env, CONDA_OVERRIDE_GLIBC: `2.${GLIBC}`, PIP_DISABLE_PIP_VERSION_CHECK: "1" };
+  const env = {
+    ...process.env,
+    CONDA_OVERRIDE_GLIBC: `2.${GLIBC}`,
+    PIP_DISABLE_PIP_VERSION_CHECK: "1",
+    PIP_ROOT_USER_ACTION: "ignore",
+  };
   const { error, status } = spawnSync(program, args, { env, stdio: ["ignore", 2, 2] });
   if (error) throw new UsageError(`${program} cannot be run (${error.message}). ${ifMissing}`);
   if (status !== 0) throw new RunError(`The layer was not built, because ${program} failed. Its message is above.`);
@@ -81,7 +86,8 @@ function runTool(program: string, args: readonly string[], ifMissing: string): v
 function writeLaunchers(folder: string, python: string): void {
   const script = [
     "#!/bin/sh",
-    `home=\${0%/*}/../${RUNTIME}`,
+    "case $0 in /*) self=$0 ;; *) self=$PWD/$0 ;; esac",
+    `home=\${self%/*}/../${RUNTIME}`,
     `export SSL_CERT_FILE="\${SSL_CERT_FILE:-$home/cacert.pem}" PYTHONTZPATH="\${PYTHONTZPATH:-/usr/share/zoneinfo:$home/zoneinfo}"`,
     `export PYTHONPYCACHEPREFIX="\${PYTHONPYCACHEPREFIX:-/tmp/fanfold-pycache}"`,
     `exec "$home/bin/python${python}" "$@"\n`,

@@ -13,8 +13,8 @@ export interface StagePlan {
   /** Whether the job has `combine` or `aggregate`. */
   readonly combines: boolean;
   readonly ranged: boolean;
-  /** The default split size is at least this. */
-  readonly leastSplitSize?: number;
+  /** A file of up to this size is cut only if `splitSize` is set. */
+  readonly uncutBytes?: number;
   /** Whether several tasks may share a partition. */
   readonly divisible: boolean;
   /** Set in the first stage of a join. It has partitions, but no reducer runs. */

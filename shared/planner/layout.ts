@@ -54,7 +54,7 @@ export interface RunLayout extends StageLayout {
 const GZIP_RATIO = 5;
 
 /** Hadoop cuts no smaller file on one machine, and a script that skips a header or counts lines may rely on that. */
-const STREAMING_SPLIT_BYTES = 36 * MB;
+const STREAMING_UNCUT_BYTES = 36 * MB;
 
 export async function layOut(
   store: Store,
@@ -173,9 +173,9 @@ export function planStage(
   const divisible = isDivisible(job, fixed !== undefined);
   // The parts of a map-only last stage follow its splits, and a cache must not change them.
   const stableSplits = settings?.cache && (reducers > 0 || (settings.reducers ?? resultReducers) !== 0);
-  const leastSplitSize = job.streaming && STREAMING_SPLIT_BYTES;
+  const uncutBytes = job.streaming && STREAMING_UNCUT_BYTES;
   const resolved = resolveSettings(job.settings, settings);
-  return { settings: resolved, reducers, combines, ranged, divisible, stableSplits, leastSplitSize };
+  return { settings: resolved, reducers, combines, ranged, divisible, stableSplits, uncutBytes };
 }
 
 /** An input that has no reader is held in memory, and may be cut anywhere. */
@@ -184,8 +184,9 @@ export function layOutStage(
   files: readonly InputFile[],
   readers: ReadonlyMap<string, Reader>,
 ): StageLayout {
+  const uncutBytes = (plan.settings.splitSize === undefined && plan.uncutBytes) || -1;
   const splittable = (file: InputFile): boolean =>
-    !file.cutoff && (readers.get(file.input)?.splittable(file.path) ?? true);
+    !file.cutoff && file.size > uncutBytes && (readers.get(file.input)?.splittable(file.path) ?? true);
   const readsEmpty = (file: InputFile): boolean => readers.get(file.input)?.readsEmptyFiles ?? false;
   // The usual split size stays, since it is also the size of the files for the next stage.
   const { splitSize, splits: usual } = cutIntoSplits(files, plan, splittable, readsEmpty);
@@ -199,13 +200,13 @@ export function layOutStage(
 
 function cutIntoSplits(
   files: readonly InputFile[],
-  { settings, reducers, combines, leastSplitSize = 0 }: StagePlan,
+  { settings, reducers, combines }: StagePlan,
   splittable: (file: InputFile) => boolean,
   readsEmpty: (file: InputFile) => boolean,
 ): Pick<StageLayout, "splitSize" | "splits"> {
   const most = settings.splitSize === undefined ? mostMaps(textBytes(files), reducers) : splitLimit(reducers);
   const parallelism = Math.min(settings.maxConcurrency, most);
-  const splitSize = settings.splitSize ?? Math.max(leastSplitSize, defaultSplitSize(files, combines, most));
+  const splitSize = settings.splitSize ?? defaultSplitSize(files, combines, most);
   // Files seldom divide evenly, so the default size grows until the splits are few enough.
   for (let growth = 1; ; growth *= 1.05) {
     const size = Math.ceil(splitSize * growth);

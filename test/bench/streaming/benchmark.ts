@@ -24,6 +24,8 @@ interface Workload extends Comparison {
 /** The word count takes so long that each engine runs it once. Hadoop runs the sort once too, unless told otherwise. */
 export async function streamingBenchmark(options: Options & { jvmRuns?: number; peers: unknown }): Promise<void> {
   const { cache, size } = options;
+  // Where a machine sets this, the scripts would spend their time on a system call for each word.
+  delete process.env.PYTHONUNBUFFERED;
   // A launcher such as pyenv's would add its own time to each process.
   const python = (await execute("python3", ["-c", "import sys; print(sys.executable)"])).stdout.trim();
   const script = (name: string): string => `${python} ${projectFile(`jobs/python/${name}`)}`;

@@ -1,11 +1,10 @@
-import { closeSync, constants, openSync, readSync } from "node:fs";
+import { closeSync, constants, openSync, readSync, writeSync } from "node:fs";
 import { Socket, type SocketConstructorOpts } from "node:net";
-import { KB } from "../../../base/units.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Pace, PIPE_BYTES } from "./pace.ts";
 
 const { O_RDONLY, O_WRONLY, O_NONBLOCK } = constants;
 
-/** What a pipe holds. */
-const PIPE_BYTES = 64 * KB;
 const NUDGE_MS = 20;
 
 /** Our end of a process's standard input. */
@@ -14,18 +13,34 @@ export class InputPipe {
   readonly farEnd: number;
   private readonly path: string;
   private readonly socket: Socket;
+  private readonly descriptor: number;
+  private readonly pace = new Pace();
   private nudging: NodeJS.Timeout | undefined;
 
   constructor(path: string) {
     this.path = path;
     this.farEnd = openSync(path, O_RDONLY | O_NONBLOCK);
-    this.socket = new Socket({ fd: openSync(path, O_WRONLY | O_NONBLOCK), readable: false });
+    this.descriptor = openSync(path, O_WRONLY | O_NONBLOCK);
+    this.socket = new Socket({ fd: this.descriptor, readable: false });
     this.socket.on("error", () => {});
   }
 
   /** Waits until the pipe has taken the bytes. Gives false if the process no longer reads. */
-  write(bytes: Buffer): Promise<boolean> {
-    return new Promise((resolve) => this.socket.write(bytes, (error) => resolve(!error && !this.socket.destroyed)));
+  async write(bytes: Buffer): Promise<boolean> {
+    const { socket, pace } = this;
+    let left = bytes;
+    for (let hasRested = false; !socket.destroyed; hasRested = true) {
+      const taken = this.writeNow(left);
+      const rest = pace.restAfter(taken);
+      left = left.subarray(taken);
+      if (left.length === 0) return true;
+      if (rest === 0 || (hasRested && taken === 0)) break;
+      await sleep(rest);
+    }
+    // The socket serves best for a process that is fast, stalled or gone.
+    const failure = await new Promise((resolve) => socket.write(left, resolve));
+    pace.restAfter(left.length);
+    return !failure && !socket.destroyed;
   }
 
   /** A process that opens `/dev/stdin` after this would wait for a writer for ever, so one comes and goes now and then. */
@@ -45,6 +60,15 @@ export class InputPipe {
     this.socket.destroy();
     clearInterval(this.nudging);
   }
+
+  private writeNow(bytes: Buffer): number {
+    try {
+      return writeSync(this.descriptor, bytes);
+    } catch {
+      // The pipe is full, or broken, which the socket will find too.
+      return 0;
+    }
+  }
 }
 
 /** Our end of a process's standard output or error. It gathers bytes, and stops reading while it holds enough. */
@@ -57,15 +81,18 @@ export class OutputPipe {
   private readonly gathered: Buffer;
   private size = 0;
   private writerHasEnded = false;
+  private filling: NodeJS.Timeout | undefined;
   private failure: Error | undefined;
   private wake: (() => void) | undefined;
 
   constructor(path: string, enough: number) {
     const buffer = Buffer.allocUnsafeSlow(PIPE_BYTES);
+    const pace = new Pace();
     const callback = (size: number): boolean => {
       this.size += buffer.copy(this.gathered, this.size, 0, size);
+      this.letFill(pace.restAfter(size));
       if (this.size >= enough) this.wake?.();
-      return this.size < enough;
+      return this.mayRead;
     };
     this.enough = enough;
     this.gathered = Buffer.allocUnsafeSlow(enough + PIPE_BYTES);
@@ -89,7 +116,7 @@ export class OutputPipe {
       }
       yield gathered.subarray(0, this.size);
       this.size = 0;
-      socket.resume();
+      if (this.mayRead) socket.resume();
     }
     for (let size = this.size || this.readNow(); size > 0; size = this.readNow()) yield gathered.subarray(0, size);
   }
@@ -97,6 +124,7 @@ export class OutputPipe {
   /** Call when the process has ended. A daemon that it started may hold the pipe open, so its end is not waited for. */
   drain(): void {
     this.writerHasEnded = true;
+    clearTimeout(this.filling);
     this.socket.destroy();
     this.wake?.();
   }
@@ -104,6 +132,18 @@ export class OutputPipe {
   close(): void {
     this.drain();
     closeSync(this.descriptor);
+  }
+
+  private get mayRead(): boolean {
+    return this.size < this.enough && !this.filling && !this.writerHasEnded;
+  }
+
+  private letFill(ms: number): void {
+    if (ms === 0) return;
+    this.filling = setTimeout(() => {
+      this.filling = undefined;
+      if (this.mayRead) this.socket.resume();
+    }, ms);
   }
 
   private readNow(): number {
