@@ -34,7 +34,7 @@ export const STORED_PIECES: Pieces = {
     return fileSource({ store: ledger.store, readers: await inputReaders(job), counters }, split, from);
   },
 
-  lines: ({ ledger, counters }, split, from) => fileLines(ledger.store, counters, split, from),
+  lines: fileLines,
 
   sideInputs: ({ ledger, job, plan, id, stagePlan }) =>
     sideInputsFor(ledger.store, job, plan, id.stage, stagePlan.sideFiles),

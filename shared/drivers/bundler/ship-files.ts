@@ -15,11 +15,12 @@ const CALLS_STREAMING = '"The streaming job"';
  */
 export function withShippedFiles(bundle: string, jobFile: string): string {
   if (!bundle.includes(CALLS_STREAMING)) return bundle;
+  const specs = stagesOf(jobIn(bundle)).flatMap(({ streaming }) => (streaming?.shipments.length ? streaming : []));
+  if (specs.length === 0) return bundle;
   const mapAt = bundle.lastIndexOf(SOURCE_MAP);
   const map = new SourceMap(JSON.parse(Buffer.from(bundle.slice(mapAt + SOURCE_MAP.length), "base64").toString()));
   const shipped: Record<string, ShippedFile[]> = {};
-  for (const { streaming: spec } of stagesOf(jobIn(bundle))) {
-    if (!spec) continue;
+  for (const spec of specs) {
     const { originalSource } = map.findEntry(spec.definedAt.line - 1, spec.definedAt.column - 1) as SourceMapping;
     const definedIn = resolve(realpathSync(dirname(jobFile)), decodeURIComponent(originalSource));
     shipped[shippingKey(spec)] = readShipments(spec, definedIn);

@@ -42,10 +42,11 @@ const ending = new Scratch();
 const splitting = new Scratch();
 const joining = new Scratch();
 
-/** Lines that end in LF, CRLF, CR or nothing, each with LF. */
+/** Lines that end in LF, CRLF, CR or nothing, each with LF. The result may be kept. */
 export function withLf(lines: Buffer): Counted {
   const [, start, end] = ending.load(lines);
-  return ending.result(start, ending.workspace.kernels.endLinesWithLf(start, end));
+  const { bytes, count } = ending.result(start, ending.workspace.kernels.endLinesWithLf(start, end));
+  return { bytes: bytes.equals(lines) ? lines : Buffer.from(bytes), count };
 }
 
 /** A block with a record for each line. */

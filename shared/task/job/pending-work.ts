@@ -43,14 +43,16 @@ const hook = createHook({
 export class PendingWork {
   readonly resources = new Map<number, Resource>();
   private readonly activeBefore = activeHandles();
-
-  constructor() {
-    watched.add(this);
-    hook.enable();
-  }
+  private hasFollowed = false;
 
   /** Whatever `call` starts, and whatever that starts in turn, belongs to the job. */
   follow<Result>(call: () => Result): Result {
+    // The hook makes every promise dearer, so a task that calls no job code, such as a streaming one, goes without.
+    if (!this.hasFollowed) {
+      this.hasFollowed = true;
+      watched.add(this);
+      hook.enable();
+    }
     const outer = calling;
     calling = this;
     try {

@@ -1,17 +1,17 @@
 import { KB } from "../../base/units.ts";
 import { prefetched } from "../../formats/prefetch.ts";
-import type { ByteSource } from "../../formats/reader.ts";
 import { type LineBlock, lineBlocks } from "../../formats/text/line-blocks.ts";
 import { LineEnds } from "../../formats/text/line-ends.ts";
 import { TextFiles } from "../../formats/text/text-files.ts";
 import { textLines } from "../../formats/text/writer.ts";
-import type { Counters } from "../../ledger/counters.ts";
 import type { Split } from "../../ledger/split.ts";
+import type { Attempt } from "../attempt.ts";
 import type { JobRunner } from "../job/job-runner.ts";
 import type { Batch, RecordSource } from "../sources/source.ts";
+import { PIPE_BYTES } from "./process/pace.ts";
 
-/** As much as a pipe holds, so that a slow mapper has little left to read when its task must hand over. */
-const BLOCK_BYTES = 64 * KB;
+const ENDS = new LineEnds("utf-8");
+const TEXT_CHARS = 64 * KB;
 
 /** What one mapper process reads: lines that all come from one file. */
 export interface LinePiece {
@@ -28,31 +28,36 @@ export type LineSource = AsyncIterable<LinePiece>;
 
 /** The undecoded lines of a split of files, from the offset `from` in its first piece. */
 export async function* fileLines(
-  store: ByteSource,
-  counters: Pick<Counters, "inputBytes">,
+  { ledger: { store }, counters, deadline }: Attempt,
   split: Split,
   from: number,
 ): LineSource {
+  // A slow mapper should have little left to read when its task must hand over.
+  const blockBytes = deadline ? PIPE_BYTES : Number.POSITIVE_INFINITY;
   const files = new TextFiles("utf-8");
   let index = 0;
   for (const [piece, bytes] of prefetched(store, split)) {
     const { cutoff } = piece;
-    const blocks = smallBlocks(lineBlocks(bytes, index === 0 ? { ...piece, from } : piece, files), cutoff?.lastOffset);
+    const blocks = blocksUpTo(
+      lineBlocks(bytes, index === 0 ? { ...piece, from } : piece, files),
+      blockBytes,
+      cutoff?.lastOffset,
+    );
     yield { file: piece.path, index: index++, start: piece.start, end: piece.end, blocks };
     counters.inputBytes += cutoff?.bytes ?? piece.end - piece.start;
   }
 }
 
 /** No line is given that begins after `lastOffset`. */
-async function* smallBlocks(
+async function* blocksUpTo(
   blocks: AsyncIterable<LineBlock>,
+  blockBytes: number,
   lastOffset = Number.POSITIVE_INFINITY,
 ): AsyncGenerator<LineBlock> {
-  const ends = new LineEnds("utf-8");
   for await (const { bytes, offset } of blocks) {
     for (let at = 0, end = 0; at < bytes.length; at = end) {
       if (offset + at > lastOffset) return;
-      end = ends.after(bytes, Math.min(at + BLOCK_BYTES - KB, lastOffset - offset));
+      end = ENDS.after(bytes, Math.min(at + blockBytes, lastOffset - offset));
       yield { bytes: bytes.subarray(at, end), offset: offset + at };
     }
   }
@@ -89,7 +94,7 @@ async function* batchLines({ records, file, unit }: Batch, runner: JobRunner): A
     let text = "";
     Object.assign(context, { file, unit, records });
     await runner.call(() => {
-      for (; more && text.length < BLOCK_BYTES && !badRecords.full; more = records.next()) {
+      for (; more && text.length < TEXT_CHARS && !badRecords.full; more = records.next()) {
         if (records.problem === undefined) text += `${format.line(records.record)}\n`;
         else context.reject(records.problem);
       }

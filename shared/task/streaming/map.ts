@@ -72,15 +72,13 @@ async function mapAll(
   sink: BlockSink,
 ): Promise<SplitPosition | undefined> {
   let rest: SplitPosition | undefined;
-  let room = Buffer.alloc(0);
   async function* linesOf({ blocks, index }: LinePiece): AsyncGenerator<Buffer> {
     for await (const block of blocks) {
       if (deadline?.isNear()) rest = { piece: index, offset: block.offset };
       if (rest) return;
       const { bytes, count } = withLf(block.bytes);
       counters.mapInputRecords += count;
-      if (room.length < bytes.length) room = Buffer.allocUnsafeSlow(2 * bytes.length);
-      yield room.subarray(0, bytes.copy(room));
+      yield bytes;
     }
   }
   for await (const piece of source) {

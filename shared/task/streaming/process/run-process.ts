@@ -6,7 +6,7 @@ import { InputPipe, OutputPipe } from "./pipe-ends.ts";
 import type { Pipes, Supervisor } from "./supervisor.ts";
 
 /** Output is taken in chunks of about this size, however little a process writes at a time. */
-const CHUNK_BYTES = 128 * KB;
+const CHUNK_BYTES = 256 * KB;
 
 export interface Launch {
   readonly program: string;
