@@ -6,7 +6,7 @@ export interface Codec {
   /** A file's first bytes, in hex. No ordinary text begins so. */
   readonly signature: RegExp;
   /** Gives the content of every frame. Throws `RunError` if the file is cut short or damaged. */
-  decompress(compressed: AsyncIterable<Buffer>, path: string): AsyncIterable<Buffer>;
+  decompress(compressed: AsyncIterable<Buffer>, path: string, size: number): AsyncIterable<Buffer>;
 }
 
 /** The libraries are loaded on demand, since most runs need neither. */

@@ -1,21 +1,33 @@
+import { PassThrough } from "node:stream";
 import { createGunzip, type Gunzip } from "node:zlib";
-import { KB } from "../../base/units.ts";
+import { KB, MB } from "../../base/units.ts";
 import { damagedFile } from "./damaged.ts";
 
 type Chunks = AsyncIterator<Buffer>;
+
+// Node inflates on another thread, but only this one can start each step, between the blocks that it maps. So the steps
+// are long, and the next one runs while the result of the last is being mapped.
+const INPUT_STEP_BYTES = MB;
+const OUTPUT_STEP_BYTES = 4 * MB;
 
 /**
  * The content of every member of a gzip file. Node goes from one member to the next by itself, but takes a zero byte
  * after one for the end of the file. So zeros are passed over here, and whatever follows them must be gzip too.
  */
-export async function* gunzip(compressed: AsyncIterable<Buffer>, path: string): AsyncGenerator<Buffer> {
-  const chunks = compressed[Symbol.asyncIterator]();
+export async function* gunzip(compressed: AsyncIterable<Buffer>, path: string, size: number): AsyncGenerator<Buffer> {
+  const chunks = gathered(compressed);
   try {
     for (let next = await nextOf(chunks); next; ) {
-      const inflater = createGunzip({ chunkSize: 64 * KB });
+      const inflater = createGunzip({ chunkSize: Math.min(OUTPUT_STEP_BYTES, Math.max(64 * KB, 4 * size)) });
+      const inflated = inflater.pipe(new PassThrough({ objectMode: true, highWaterMark: 2 }));
+      inflater.on("error", (error) => inflated.destroy(error));
       const fed = feed(inflater, next, chunks);
       fed.catch((error) => inflater.destroy(error));
-      yield* inflater;
+      try {
+        yield* inflated;
+      } finally {
+        inflater.destroy();
+      }
       next = await afterZeros(await fed, chunks);
     }
   } catch (error) {
@@ -23,8 +35,23 @@ export async function* gunzip(compressed: AsyncIterable<Buffer>, path: string): 
     if (!code?.startsWith("Z_")) throw error;
     throw damagedFile(path, "gzip", message, error);
   } finally {
-    await chunks.return?.();
+    await chunks.return(undefined);
   }
+}
+
+/** A download comes in small chunks. The first is passed on as it is, for a reader that wants only a file's head. */
+async function* gathered(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let held: Buffer[] = [];
+  let [heldBytes, passedBytes] = [0, 0];
+  for await (const chunk of chunks) {
+    held.push(chunk);
+    heldBytes += chunk.length;
+    if (heldBytes < Math.min(INPUT_STEP_BYTES, passedBytes)) continue;
+    yield held.length === 1 ? chunk : Buffer.concat(held);
+    passedBytes += heldBytes;
+    [held, heldBytes] = [[], 0];
+  }
+  if (heldBytes > 0) yield Buffer.concat(held);
 }
 
 /** Writes until the inflater takes no more, and gives the bytes that it left. */

@@ -56,7 +56,9 @@ export class TextFiles {
       chunks = codec ? stored(source, { ...piece, end: piece.size }, 0) : stored(source, piece, from);
     }
     if (!codec) return { chunks, end: piece.end };
-    const text = await withHead(codec.decompress(chunks, path), (head) => refuseBySignature(path, head, this.encoding));
+    const text = await withHead(codec.decompress(chunks, path, piece.size), (head) =>
+      refuseBySignature(path, head, this.encoding),
+    );
     return { chunks: from > 0 ? dropped(text, from) : text, end: Number.POSITIVE_INFINITY };
   }
 
