@@ -5,25 +5,31 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { type BuildOptions, build } from "esbuild";
 
-const STAMP = "dist/kernels.sha256";
 const forNode: BuildOptions = { bundle: true, platform: "node", target: "node20" };
 const commonJs: BuildOptions = { ...forNode, format: "cjs", outExtension: { ".js": ".cjs" } };
 
-// The compiler takes several seconds, so it runs only when its input has changed.
-const KERNELS = "shared/shuffle/kernels/assembly";
-const sources = [KERNELS, "shared/shuffle/codec", "shared/base"].flatMap((folder) =>
-  readdirSync(folder).map((name) => readFileSync(join(folder, name), "utf8")),
-);
-const stamp = createHash("sha256").update(sources.join("")).digest("hex");
-if (!existsSync("dist/kernels.wasm") || !existsSync(STAMP) || readFileSync(STAMP, "utf8") !== stamp) {
-  const compiler = createRequire(import.meta.url).resolve("assemblyscript/bin/asc.js");
-  execFileSync(process.execPath, [compiler, "--config", `${KERNELS}/asconfig.json`], { stdio: "inherit" });
-  writeFileSync(STAMP, stamp);
+/** `imported` are the folders whose files the kernels import. */
+function buildKernels(name: string, folder: string, imported: readonly string[]): void {
+  const [binary, stampFile] = [`dist/${name}.wasm`, `dist/${name}.sha256`];
+  const sources = [`${folder}/assembly`, ...imported].flatMap((from) =>
+    readdirSync(from, { withFileTypes: true })
+      .filter((entry) => entry.isFile() && !entry.name.endsWith(".generated.ts"))
+      .map((entry) => readFileSync(join(from, entry.name), "utf8")),
+  );
+  // The compiler takes several seconds, so it runs only when its input has changed.
+  const stamp = createHash("sha256").update(sources.join("")).digest("hex");
+  if (!existsSync(binary) || !existsSync(stampFile) || readFileSync(stampFile, "utf8") !== stamp) {
+    const compiler = createRequire(import.meta.url).resolve("assemblyscript/bin/asc.js");
+    execFileSync(process.execPath, [compiler, "--config", `${folder}/assembly/asconfig.json`], { stdio: "inherit" });
+    writeFileSync(stampFile, stamp);
+  }
+  // As text in a module, the kernels reach every bundle, and the tests that run from source, with no loader.
+  const wasm = readFileSync(binary, "base64");
+  writeFileSync(`${folder}/wasm.generated.ts`, `export const WASM_BASE64: string = "${wasm}";\n`);
 }
 
-// As text in a module, the kernels reach every bundle, and the tests that run from source, with no loader.
-const wasm = readFileSync("dist/kernels.wasm", "base64");
-writeFileSync("shared/shuffle/kernels/wasm.generated.ts", `export const WASM_BASE64: string = "${wasm}";\n`);
+buildKernels("kernels", "shared/shuffle/kernels", ["shared/shuffle/codec", "shared/base"]);
+buildKernels("text-kernels", "shared/formats/text/kernels", ["shared/formats/text/kernels"]);
 
 // Chunks are named by their content, so old ones would pile up and be packed.
 rmSync("dist/chunks", { recursive: true, force: true });

@@ -5,6 +5,7 @@ import { FileMemo } from "../file-memo.ts";
 import type { ByteSource, Piece, Reader, RecordBatch, Tally } from "../reader.ts";
 import { blocksAfter, type LineBlock, lineBlocks } from "../text/line-blocks.ts";
 import { LineDecoder } from "../text/lines.ts";
+import { PickedLines } from "../text/picked-lines.ts";
 import { isWhole, mayBeCut, TextFiles } from "../text/text-files.ts";
 import { continuationMark } from "./dialects.ts";
 import { type CsvLayout, findLayout, type HeadLine } from "./header.ts";
@@ -79,7 +80,7 @@ export class CsvReader implements Reader {
   }
 
   private *batch(rows: CsvRows, block: LineBlock): Generator<RecordBatch> {
-    rows.lines = this.decoder.lines(block);
+    rows.lines = new PickedLines(block, this.decoder, rows.pickPlan);
     yield rows;
     // The next batch depends on every line of this one, whether the caller took them all or not.
     while (rows.next());

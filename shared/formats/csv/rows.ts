@@ -8,8 +8,9 @@ import { absentValue, folderValues } from "../columns/folders.ts";
 import { textCast } from "../columns/stored-values.ts";
 import { ListedRecords } from "../listed-records.ts";
 import type { Piece, RecordBatch, Tally } from "../reader.ts";
-import type { Lines } from "../text/lines.ts";
+import type { PickedLines, PickPlan } from "../text/picked-lines.ts";
 import type { CsvLayout } from "./header.ts";
+import { csvPickPlan } from "./pick-plan.ts";
 import { HEADER_PROBLEM, isTotals, repeatsHeader, TOTALS_PROBLEM } from "./stray-rows.ts";
 import { isEmptyRow } from "./syntax.ts";
 
@@ -32,11 +33,11 @@ interface DoubtfulRow extends Pick<RecordBatch, "record" | "problem" | "offset" 
 
 /** Joins a piece's lines into rows and makes records of them. A row belongs to the piece that holds its first byte. */
 export class CsvRows implements RecordBatch {
-  record: unknown;
-  problem: string | undefined;
-  size = 0;
+  record: unknown = undefined;
+  problem: string | undefined = undefined;
+  readonly pickPlan: PickPlan | undefined;
   /** Set before each batch. */
-  lines!: Lines;
+  lines!: PickedLines;
   /** Set once the lines lie past the piece, where only an unfinished row is this reader's. */
   pastEnd = false;
   private readonly layout: CsvLayout;
@@ -50,12 +51,16 @@ export class CsvRows implements RecordBatch {
   private readonly blank: Record<string, unknown>;
   private inHeader = true;
   private inForeignRow: boolean;
-  private open: OpenRow | undefined;
-  private doubtful: DoubtfulRow | undefined;
-  /** The current line has settled a doubtful row, and has yet to be read itself. */
+  private open: OpenRow | undefined = undefined;
+  private doubtful: DoubtfulRow | undefined = undefined;
+  /** The current line has yet to be read: it has only settled a doubtful row, or had no picked record. */
   private lineWaits = false;
   /** Set when the record did not begin on the current line. */
-  private earlierOffset: number | undefined;
+  private earlierOffset: number | undefined = undefined;
+  /** Set unless the record was picked from the current line. */
+  private rowSize: number | undefined = undefined;
+  /** The next line begins a row of this piece, and nothing waits for it. */
+  private betweenRows = false;
 
   constructor(layout: CsvLayout, piece: Piece, options: CsvOptions, tally: Tally) {
     this.layout = layout;
@@ -75,6 +80,7 @@ export class CsvRows implements RecordBatch {
       return absentValue(column, folders, (value) => parse(value ?? ""));
     });
     this.blank = blankRecord(layout.columns);
+    this.pickPlan = csvPickPlan(layout, options, this.parsers);
     this.inForeignRow = piece.state === 1 && !piece.from;
   }
 
@@ -82,11 +88,31 @@ export class CsvRows implements RecordBatch {
     return this.earlierOffset ?? this.lines.offset;
   }
 
+  get size(): number {
+    return this.rowSize ?? this.lines.size;
+  }
+
   get unfinished(): boolean {
     return this.open !== undefined || this.doubtful !== undefined;
   }
 
   next(): boolean {
+    if (this.betweenRows && !this.pastEnd) {
+      if (!this.lines.next()) return false;
+      const record = this.lines.picked();
+      if (record !== undefined) {
+        this.record = record;
+        this.problem = this.earlierOffset = this.rowSize = undefined;
+        return true;
+      }
+      this.lineWaits = true;
+    }
+    const found = this.nextByRules();
+    this.betweenRows = !(this.inHeader || this.inForeignRow || this.lineWaits || this.unfinished);
+    return found;
+  }
+
+  private nextByRules(): boolean {
     const { lines } = this;
     const { syntax, dataStart } = this.layout;
     while ((!this.pastEnd || this.unfinished) && (this.lineWaits || lines.next())) {
@@ -128,7 +154,7 @@ export class CsvRows implements RecordBatch {
     if (empty && this.drops(cells, !this.pastEnd)) return false;
     // An empty row that is kept cannot wait its turn, and is no sign that the totals are data.
     const settled = empty ? { record: text, problem: TOTALS_PROBLEM } : { record, problem };
-    Object.assign(this, settled, { earlierOffset: offset, size, doubtful: undefined, lineWaits: true });
+    Object.assign(this, settled, { earlierOffset: offset, rowSize: size, doubtful: undefined, lineWaits: true });
     return true;
   }
 
@@ -160,7 +186,7 @@ export class CsvRows implements RecordBatch {
   private take(row: string, damage: string | undefined): boolean {
     const cells = this.layout.syntax.cells(row);
     if (cells && isEmptyRow(cells, row) && this.drops(cells, true)) return false;
-    this.size = row.length + 1;
+    this.rowSize = row.length + 1;
     this.record = row;
     this.problem = damage ?? (cells ? this.convert(cells) : `the row's quotes are malformed. ${QUOTING}`);
     if (this.totals === "keep" || !cells || !isTotals(cells)) return true;

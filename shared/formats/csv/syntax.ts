@@ -11,7 +11,7 @@ const UNQUOTE_CHARACTERS = 64 * KB;
  */
 export class CsvSyntax {
   readonly delimiter: string;
-  protected readonly spaced: boolean;
+  readonly spaced: boolean;
 
   /** In a `spaced` file a space follows each delimiter, and is no part of the cell. */
   constructor(delimiter: string, spaced: boolean = false) {

@@ -2,6 +2,7 @@ import { blankRecord, CellProblem, type Column, cellProblem } from "../columns/c
 import { foldName } from "../columns/column-names.ts";
 import { absentValue, folderValues, mayBeAbsent } from "../columns/folders.ts";
 import { type Cast, castOf } from "../columns/stored-values.ts";
+import type { Conversion } from "../text/record-maker.ts";
 
 /** The keys of records may be data, with no end to them. */
 const FOLDED_NAMES_KEPT = 10_000;
@@ -32,6 +33,15 @@ export class JsonFields {
       const cast = castOf(column);
       const absent = mayBeAbsent(column, folders) ? absentValue(column, folders, cast ?? ((text) => text)) : undefined;
       return { name, folded: foldName(name), inherited: name in Object.prototype, cast, absent };
+    });
+  }
+
+  /** For each column, what `select` does with its member. They throw wherever it would give a problem. */
+  conversions(): Conversion[] {
+    return this.fields.map(({ name, cast, absent }) => (member) => {
+      if (member !== undefined) return cast ? cast(member) : member;
+      if (absent) return absent();
+      throw new CellProblem(`there is no field ${JSON.stringify(name)}.`);
     });
   }
 

@@ -3,30 +3,33 @@ import { messageOf } from "../../base/errors.ts";
 import { listColumns } from "../columns/cell-types.ts";
 import { withoutCodecExtension } from "../compression/codecs.ts";
 import type { Reader, RecordBatch } from "../reader.ts";
-import type { Lines } from "../text/lines.ts";
+import { PickedLines } from "../text/picked-lines.ts";
 import { textReader } from "../text/reader.ts";
 import { JsonFields } from "./fields.ts";
 import { parseExactly } from "./parse-exactly.ts";
+import { jsonPickPlan } from "./pick-plan.ts";
 
 const ONE_A_LINE =
   "jsonl() takes one whole value on each line. json() reads an array, and values that are back to back or pretty-printed.";
 
 export function jsonLinesReader({ encoding, columns }: CsvOptions): Reader {
   return textReader({ encoding }, (path) => {
-    const fields = columns && new JsonFields(listColumns(columns), path);
-    return (lines) => new JsonRecords(lines, path, fields);
+    const wanted = columns && listColumns(columns);
+    const fields = wanted && new JsonFields(wanted, path);
+    const plan = fields && jsonPickPlan(wanted, fields.conversions());
+    return (block, decoder) => new JsonRecords(new PickedLines(block, decoder, plan), path, fields);
   });
 }
 
 /** One JSON value a line. Blank lines are no records. */
 class JsonRecords implements RecordBatch {
-  record: unknown;
-  problem: string | undefined;
-  private readonly lines: Lines;
+  record: unknown = undefined;
+  problem: string | undefined = undefined;
+  private readonly lines: PickedLines;
   private readonly mayBeDocument: boolean;
   private readonly fields: JsonFields | undefined;
 
-  constructor(lines: Lines, path: string, fields: JsonFields | undefined) {
+  constructor(lines: PickedLines, path: string, fields: JsonFields | undefined) {
     this.fields = fields;
     this.lines = lines;
     this.mayBeDocument = /\.json$/i.test(withoutCodecExtension(path));
@@ -35,9 +38,11 @@ class JsonRecords implements RecordBatch {
   next(): boolean {
     const { lines } = this;
     while (lines.next()) {
+      this.record = lines.picked();
+      this.problem = lines.problem;
+      if (this.record !== undefined) return true;
       const line = lines.record;
       this.record = line;
-      this.problem = lines.problem;
       if (this.problem !== undefined) return true;
       if (line.trim() === "") continue;
       try {

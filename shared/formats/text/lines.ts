@@ -17,8 +17,8 @@ const WINDOW_BYTES = 64 * KB;
 export class LineDecoder {
   /** The canonical name. */
   readonly encoding: string;
+  readonly ends: LineEnds;
   private readonly decoder: TextDecoder;
-  private readonly ends: LineEnds;
 
   constructor(label: string | undefined) {
     // The mark is dropped at the start of a file only, not of every block.
@@ -44,7 +44,8 @@ export class LineDecoder {
     return [this.decoded({ bytes: bytes.subarray(start, end), offset: offset + start }), end];
   }
 
-  private decoded(block: LineBlock): Lines {
+  /** Decodes a small block at once. */
+  decoded(block: LineBlock): Lines {
     const text = decode(block.bytes, this.decoder);
     return text === undefined
       ? new DamagedLines(block, this.decoder, this.ends)

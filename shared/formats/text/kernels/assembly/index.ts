@@ -1,0 +1,3 @@
+export { pickCsv } from "./csv";
+export { pickJson } from "./json";
+export { reachedByte, textBytes } from "./slots";
