@@ -1,5 +1,6 @@
 import type { Link, Links } from "../shared/ledger/links.ts";
-import type { StageSummary } from "../shared/ledger/summary.ts";
+import type { StageSummary, Summary } from "../shared/ledger/summary.ts";
+import { count } from "./figures.ts";
 
 /** What a plan and a summary both know of their stages. */
 export interface Pipeline {
@@ -9,7 +10,7 @@ export interface Pipeline {
 
 /** What each stage of a graph does, for `plan`, the summary and the report. Stages count from 1 there. */
 export function describeStages({ graph = [], stages }: Pipeline): string[] {
-  return graph.map(({ inputs, sides, keys }, index) => {
+  return graph.map(({ inputs, sides, keys, loop }, index) => {
     const joins = stages[index]?.joins;
     const joinedBy = graph.findIndex((other) => other.keys === index);
     const feeds = stages[joinedBy]?.joins;
@@ -18,13 +19,21 @@ export function describeStages({ graph = [], stages }: Pipeline): string[] {
       joins && keys !== undefined ? describeJoin(joins, keys) : reads,
       feeds && `sorts ${feeds.method === "map" ? feeds.small : "both sides"} by key for stage ${joinedBy + 1}`,
       sides.length > 0 && `with the side input ${sources(sides)}`,
+      loop && `in each of up to ${count(loop.max, "round")}`,
     ];
     return phrases.filter(Boolean).join(", ");
   });
 }
 
+export function describeRounds({ rounds, converged }: Pick<Summary, "rounds" | "converged">): string | undefined {
+  if (rounds === undefined) return undefined;
+  return `${converged ? "converged" : "did not converge"} in ${count(rounds, "round")}; the figures of its stages are the last round's`;
+}
+
 function sources(links: readonly Link[]): string {
-  return links.map(({ name, stage }) => `${name ? `${name} from ` : ""}stage ${stage + 1}`).join(" and ");
+  const source = ({ name, stage, previous }: Link): string =>
+    `${name ? `${name} from ` : ""}${previous ? `the round before (at first stage ${stage + 1})` : `stage ${stage + 1}`}`;
+  return links.map(source).join(" and ");
 }
 
 function describeJoin({ method, small }: NonNullable<StageSummary["joins"]>, keys: number): string {

@@ -176,9 +176,9 @@ function formatPlan(plan: ShownPlan): string {
     ],
     ...describeStages(plan).map((text, index) => [`Stage ${index + 1}`, text]),
   ];
-  const waves = estimate.waves.map(({ stage, phase, tasks, seconds, usage }) => [
+  const waves = estimate.waves.map(({ stage, phase, tasks, rounds, seconds, usage }) => [
     stages.length > 1 ? `${phase} ${stage + 1}` : phase,
-    count(tasks),
+    rounds ? `${count(tasks)} in each of ${count(rounds, "round")}` : count(tasks),
     duration(seconds),
     count(usage.reads),
     count(usage.writes),

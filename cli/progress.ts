@@ -22,6 +22,8 @@ interface View {
   close(): void;
 }
 
+/** A loop has phases without end, and all the bars must fit one screen. */
+const MOST_BARS = 16;
 const FRAME_MS = 100;
 const PLAIN_LINE_MS = 10_000;
 
@@ -71,14 +73,16 @@ class Progress {
     if (bar?.name !== name) {
       this.completePhase();
       bar = { name, unit, first: done, startedAt: now, done, total, changedAt: now };
-      this.#bars.push(bar);
+      if (this.#bars.push(bar) > MOST_BARS) this.#bars.shift();
     } else if (bar.done === done && bar.total === total) return;
     this.#view.changed(Object.assign(bar, { done, total, changedAt: now }));
   }
 }
 
-export function phaseName({ stage, stages, together = [stage], phase }: RunProgress): string {
-  return stages > 1 ? `stage ${together.map((each) => each + 1).join("+")}/${stages} ${phase}` : phase;
+export function phaseName({ stage, stages, together = [stage], round, phase }: RunProgress): string {
+  return stages > 1
+    ? `${round ? `round ${round}, ` : ""}stage ${together.map((each) => each + 1).join("+")}/${stages} ${phase}`
+    : phase;
 }
 
 async function liveView(screen: Screen, bars: readonly Bar[]): Promise<View> {

@@ -1,7 +1,7 @@
 import type { Replacement, StageSummary, Summary } from "../shared/ledger/summary.ts";
 import { cacheLines } from "./cache.ts";
 import { count, dollars, duration, percent, size } from "./figures.ts";
-import { describeStages } from "./graph.ts";
+import { describeRounds, describeStages } from "./graph.ts";
 import { printable, table } from "./terminal.ts";
 
 type Row = [label: string, text: string | false | undefined];
@@ -27,6 +27,7 @@ export function formatSummary(summary: Summary, outputIsKept = true): string {
         ([label, text]): Row => [label && stages.length > 1 ? `${label} ${index + 1}` : label, text],
       ),
     ]),
+    ["Loop", describeRounds(summary)],
     ["Set aside", counters.badRecords > 0 && count(counters.badRecords, "bad record") + at(`${output}/_rejected/`)],
     [
       "Skipped",

@@ -4,7 +4,7 @@ import { costOf, PRICES_BASIS } from "../../shared/planner/cost/prices.ts";
 import { billRows } from "../bill.ts";
 import { cacheLines } from "../cache.ts";
 import { count, dollars, duration, size } from "../figures.ts";
-import { describeStages } from "../graph.ts";
+import { describeRounds, describeStages } from "../graph.ts";
 import { adviceOn } from "./advice.ts";
 import { flow } from "./flow.ts";
 import { entry, framed, section } from "./frame.ts";
@@ -54,7 +54,8 @@ function advice(summary: Summary): Html {
 }
 
 function pipeline(summary: Summary): Html {
-  return html`<dl class="request">${describeStages(summary).map((text, index) => entry(`Stage ${index + 1}`, [text]))}</dl>`;
+  const rounds = describeRounds(summary);
+  return html`<dl class="request">${describeStages(summary).map((text, index) => entry(`Stage ${index + 1}`, [text]))}${rounds && entry("Loop", [rounds])}</dl>`;
 }
 
 function stageSection(stage: StageSummary, number: number | undefined): Content {

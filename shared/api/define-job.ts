@@ -90,7 +90,7 @@ export function defineJob<
   A extends Aggregate | undefined = undefined,
   const Count extends number | undefined = undefined,
   Yielded = never,
-  Fields extends keyof Job = never,
+  Fields extends Exclude<keyof Job, "loop"> = never,
 >(
   job: JobDefinition<I, Side, State, K, V, A, Count, Yielded, Fields> & { readonly [Field in Fields]?: unknown },
 ): Job<OutputOf<Yielded, K, Reduced<A, V>>> {

@@ -8,6 +8,7 @@ export { count, mean, sum } from "./aggregators/totals.ts";
 export { bytes, date, decimal, int32, list, optional, struct } from "./column-types.ts";
 export { defineJob } from "./define-job.ts";
 export { csv, type Format, files, json, jsonl, parquet, text } from "./formats.ts";
+export { iterate } from "./iterate.ts";
 export { type Context, type Emit, from, type Job } from "./job.ts";
 export { join } from "./join.ts";
 export type { Key } from "./key.ts";

@@ -45,6 +45,16 @@ export interface Join<Joined = unknown> {
 
 export type Input = Format | From | Join | NamedInputs;
 
+/** How the job that `iterate` makes repeats the job that it reads. */
+export interface Loop {
+  /** Reads the start in the first round, and the round before in any other. */
+  readonly previous: From;
+  /** Whether to stop after a round, given what that round has added with `ctx.count`. */
+  readonly until: (counters: Readonly<Record<string, number | undefined>>) => boolean;
+  /** The most rounds. A loop that reaches them succeeds with a warning. */
+  readonly max: number;
+}
+
 /** A job as the engine sees it, with every type but that of its output records forgotten. */
 export interface Job<Output = unknown> {
   readonly input?: Input;
@@ -63,6 +73,7 @@ export interface Job<Output = unknown> {
   readonly divisible?: boolean;
   readonly output?: Format;
   readonly settings?: JobSettings;
+  readonly loop?: Loop;
   /** Set by `streaming()`. Its commands take the place of the functions above. */
   readonly streaming?: StreamingSpec;
 }

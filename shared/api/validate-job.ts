@@ -63,6 +63,7 @@ const jobSchema = v.strictObject({
     "text(), csv(), jsonl() or parquet()",
   ),
   settings: v.optional(jobSettingsSchema),
+  loop: v.optional(v.strictObject({ previous: readable, until: callback, max: wholeNumber(1, LIMITS.rounds) })),
   streaming: v.optional(v.object({ commands: v.object({}) }, "what streaming() makes")),
 });
 

@@ -18,6 +18,7 @@ export const LIMITS = {
   splits: 20_000,
   segments: 10_000_000,
   stages: 32,
+  rounds: 10_000,
   reducers: 5_000,
   concurrency: 1_000,
   firstRecords: 1_000_000,

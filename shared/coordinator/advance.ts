@@ -2,11 +2,13 @@ import pMap from "p-map";
 import { RunError } from "../base/errors.ts";
 import type { Host } from "../host/host.ts";
 import type { Commit } from "../ledger/commit.ts";
-import type { Link, Links } from "../ledger/links.ts";
+import type { Link } from "../ledger/links.ts";
 import type { Plan } from "../ledger/plan.ts";
+import type { Round } from "../ledger/round.ts";
 import type { RunLedger } from "../ledger/run-ledger.ts";
-import type { Seal } from "../ledger/seal.ts";
+import { countersOf, type Seal } from "../ledger/seal.ts";
 import { FAN_OUT } from "../store/store.ts";
+import { Loops } from "./loops.ts";
 import { sealStage } from "./seal-stage.ts";
 import type { StageState } from "./stage-state.ts";
 import { mapRelays, readStage } from "./stage-state.ts";
@@ -21,42 +23,80 @@ export interface Unfinished {
   readonly work: Work;
 }
 
-/** The stages that have work left and all their input, or else the seals of all. */
-export type Standing = { readonly unfinished: readonly Unfinished[] } | { readonly seals: readonly Seal[] };
+/** A run with no work left. */
+export interface Ended {
+  readonly seals: readonly Seal[];
+  /** The last round of each loop, by the number of its step. */
+  readonly loops: ReadonlyMap<number, Round>;
+}
 
-/** Plans every stage whose input exists, and seals every stage that has ended. */
+/** The stages that have work left and all their input, with the round of the first that is in a loop. */
+export type Standing = { readonly unfinished: readonly Unfinished[]; readonly round?: number } | Ended;
+
+/** Plans every stage whose input exists, seals every stage that has ended, and ends every round whose step has. */
 export async function advance(host: Host, ledger: RunLedger, plan: Plan, previousWave?: string): Promise<Standing> {
-  const seals = await pMap(plan.outlines.keys(), (index) => ledger.seal(index).get(), { concurrency: FAN_OUT });
-  const unfinished: Unfinished[] = [];
-  const mapped: Commit[] = [];
-  const sealed = (): Seal[] => seals.filter((seal) => seal !== undefined);
-  for (const [index, outline] of plan.outlines.entries()) {
-    const sources = !seals[index] && sourcesOf(outline, ({ stage }) => seals[stage]);
-    if (!sources) continue;
-    const planned =
-      index === 0
-        ? plan.firstStage
-        : ((await ledger.stagePlan(index).get()) ?? (await writeStagePlan(host, ledger, plan, index, sources)));
-    const { state, left } = await examine(host, await readStage(ledger, index, planned), previousWave);
-    if ("tasks" in left) {
-      unfinished.push({ state, work: left });
-      for (const relay of mapRelays(state)) mapped.push(...relay.commits);
-      refuseBadRecords(plan, sealed(), mapped);
-    } else {
-      refuseBadRecords(plan, sealed(), [...mapped, ...left.commits]);
-      seals[index] = await sealStage(state, left.commits, plan.startedAt);
+  for (;;) {
+    const loops = await Loops.read(ledger, plan);
+    try {
+      const standing = await advanceInRound(host, ledger, plan, loops, previousWave);
+      if (standing) return standing;
+    } catch (error) {
+      if (!(await loops.haveMovedOn())) throw error;
     }
   }
-  return unfinished.length > 0 ? { unfinished } : { seals: sealed() };
+}
+
+/** Gives nothing if it has ended a round. */
+async function advanceInRound(
+  host: Host,
+  ledger: RunLedger,
+  plan: Plan,
+  loops: Loops,
+  previousWave: string | undefined,
+): Promise<Standing | undefined> {
+  const storedSeal = async (index: number): Promise<Seal | undefined> =>
+    loops.before(index)?.isLast ? loops.before(index)?.seals[index] : ledger.seal(loops.numberOf(index)).get();
+  const seals = await pMap(plan.outlines.keys(), storedSeal, { concurrency: FAN_OUT });
+  const sealed = (): Seal[] => seals.filter((seal) => seal !== undefined);
+  const unfinished: Unfinished[] = [];
+  const mapped: Commit[] = [];
+  let round: number | undefined;
+  for (const [index, { loop }] of plan.outlines.entries()) {
+    const sources = !seals[index] && sourcesOf(plan, index, seals, loops);
+    if (sources) {
+      const number = loops.numberOf(index);
+      const planned =
+        index === 0
+          ? plan.firstStage
+          : ((await ledger.stagePlan(number).get()) ?? (await writeStagePlan(host, ledger, plan, number, sources)));
+      const { state, left } = await examine(host, await readStage(ledger, number, planned), previousWave);
+      if ("tasks" in left) for (const relay of mapRelays(state)) mapped.push(...relay.commits);
+      refuseBadRecords(plan, [...loops.spent(), ...sealed()], "tasks" in left ? mapped : [...mapped, ...left.commits]);
+      if ("tasks" in left) {
+        unfinished.push({ state, work: left });
+        round ??= loop && loops.roundOf(index);
+      } else {
+        seals[index] = await sealStage(state, left.commits, plan.startedAt);
+      }
+    }
+    if (seals[index] && loop?.step === index && !loops.before(index)?.isLast) {
+      // The seals were not read at one instant, and another coordinator may have written some in between.
+      await loops.endRound(host, index, await pMap(seals.keys(), (at) => seals[at] ?? storedSeal(at)));
+      return undefined;
+    }
+  }
+  return unfinished.length > 0 ? { unfinished, round } : { seals: sealed(), loops: loops.latest };
 }
 
 /** Nothing, until all that a stage reads is sealed. */
-function sourcesOf(links: Links, sealOf: (link: Link) => Seal | undefined): Sources | undefined {
-  const [inputs, sides] = [links.inputs.map(sealOf), links.sides.map(sealOf)];
+function sourcesOf(plan: Plan, index: number, seals: readonly (Seal | undefined)[], loops: Loops): Sources | undefined {
+  const { inputs, sides, keys, loop } = plan.outlines[index]!;
+  const sealOf = ({ stage, previous }: Link): Seal | undefined =>
+    (previous && loop && loops.before(index)?.seals[loop.step]) ?? seals[stage];
+  const [ofInputs, ofSides] = [inputs.map(sealOf), sides.map(sealOf)];
   const isSealed = (seal: Seal | undefined): seal is Seal => seal !== undefined;
-  const { keys } = links;
-  if (keys !== undefined && !sealOf({ name: "", stage: keys })) return undefined;
-  return inputs.every(isSealed) && sides.every(isSealed) ? { inputs, sides, keys } : undefined;
+  if (!ofInputs.every(isSealed) || !ofSides.every(isSealed) || (keys !== undefined && !seals[keys])) return undefined;
+  return { inputs: ofInputs, sides: ofSides, keys: keys === undefined ? undefined : loops.numberOf(keys) };
 }
 
 async function examine(
@@ -71,7 +111,7 @@ async function examine(
 
 /** Each task knows only its own bad records. The limit is for the whole run. */
 function refuseBadRecords({ maxBadRecords }: Plan, seals: readonly Seal[], commits: readonly Commit[]): void {
-  const all = [...seals.map((seal) => ({ ...seal, counters: seal.summary.counters })), ...commits];
+  const all = [...seals.map((seal) => ({ ...seal, counters: countersOf(seal) })), ...commits];
   const count = all.reduce((total, { counters }) => total + counters.badRecords, 0);
   if (count <= maxBadRecords) return;
   const first = all.find((each) => each.firstBadRecord)?.firstBadRecord;

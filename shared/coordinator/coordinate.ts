@@ -55,7 +55,7 @@ async function nextWave(
 
   const left = await advance(host, ledger, plan, previousWave);
   if ("seals" in left) {
-    await decideOutcome(host, ledger, plan, left.seals, usage());
+    await decideOutcome(host, ledger, plan, left, usage());
     return undefined;
   }
   const parts = sharingAWave(left.unfinished);
@@ -64,6 +64,7 @@ async function nextWave(
     wave,
     work: ledger.work,
     stages: plan.stageCount,
+    round: left.round,
     shared: parts.length > 1 ? parts.map(({ state, work }) => ({ stage: state.index, phase: work.phase })) : undefined,
     total: parts.reduce((total, { work }) => total + work.total, 0),
     startedAt: Date.now(),

@@ -1,8 +1,9 @@
 import type { Host } from "../host/host.ts";
 import type { Plan } from "../ledger/plan.ts";
+import { stageInRound } from "../ledger/round.ts";
 import type { RunLedger } from "../ledger/run-ledger.ts";
-import type { Seal } from "../ledger/seal.ts";
 import type { Usage } from "../ledger/usage.ts";
+import type { Ended } from "./advance.ts";
 import { inspectOutput, lostToAnotherRun } from "./output/inspect-output.ts";
 import { summarize } from "./summarize.ts";
 
@@ -10,14 +11,15 @@ export async function decideOutcome(
   host: Host,
   ledger: RunLedger,
   plan: Plan,
-  seals: readonly Seal[],
+  ended: Ended,
   coordinator: Usage,
 ): Promise<void> {
+  const { seals, loops } = ended;
   const replaced = await inspectOutput(ledger, plan.request, [], host.hasEnded);
   if (replaced && replaced.run !== plan.replaces) throw lostToAnotherRun(plan.request.output);
   await ledger.outcome.claim({
     summary: {
-      ...summarize(ledger.id, plan, seals, host.memoryMb ? coordinator : undefined, await ledger.waits.get()),
+      ...summarize(ledger.id, plan, ended, host.memoryMb ? coordinator : undefined, await ledger.waits.get()),
       driver: host.driver,
     },
     staged: seals.flatMap((seal) => seal.files).map(({ name, ticket }) => ({ name, ticket })),
@@ -25,5 +27,6 @@ export async function decideOutcome(
     keepShuffle: plan.request.settings?.keepShuffle ?? false,
     work: ledger.work,
     winners: seals.flatMap((seal) => seal.winners),
+    lastSteps: [...loops].map(([step, { number }]) => stageInRound(step, number, plan.stageCount)),
   });
 }

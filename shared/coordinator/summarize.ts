@@ -1,27 +1,26 @@
 import { addUp, newCounters } from "../ledger/counters.ts";
 import { isChain, linksOf } from "../ledger/links.ts";
 import type { Plan } from "../ledger/plan.ts";
-import type { Seal } from "../ledger/seal.ts";
+import { countersOf } from "../ledger/seal.ts";
 import type { Summary } from "../ledger/summary.ts";
 import type { Usage } from "../ledger/usage.ts";
 import { totalUsage } from "../ledger/usage.ts";
 import type { Waits } from "../ledger/waits.ts";
 import { runClock } from "../ledger/waits.ts";
 import { costOf } from "../planner/cost/prices.ts";
+import type { Ended } from "./advance.ts";
 
 /** `coordinator` is what the coordinator has used, if the run is paid for. */
 export function summarize(
   run: string,
   plan: Plan,
-  seals: readonly Seal[],
+  { seals, loops }: Ended,
   coordinator: Usage | undefined,
   waits?: Waits,
 ): Summary {
   const stages = seals.map((seal) => seal.summary);
-  const totals = addUp(
-    newCounters(),
-    stages.map((stage) => stage.counters),
-  );
+  const totals = addUp(newCounters(), seals.map(countersOf));
+  const rounds = [...loops.values()];
   const usage = coordinator && totalUsage([coordinator, ...seals.map((seal) => seal.usage)]);
   const { job, inputs, output, params = {} } = plan.request;
   return {
@@ -40,12 +39,21 @@ export function summarize(
     ),
     warnings: [
       ...limitWarnings(plan.request.settings?.limit),
+      ...rounds.flatMap(({ converged, number }) =>
+        converged
+          ? []
+          : `The loop stopped at its max of ${number} rounds, before until was true. The output is that round's.`,
+      ),
       ...seals.flatMap(({ warnings }, stage) =>
         warnings.map((warning) => (seals.length > 1 ? `Stage ${stage + 1}: ${warning}` : warning)),
       ),
     ],
     cost: usage && { dollars: costOf(usage).dollars, ...usage },
     stages,
+    ...(rounds.length > 0 && {
+      rounds: rounds.reduce((total, { number }) => total + number, 0),
+      converged: rounds.every(({ converged }) => converged),
+    }),
     graph: isChain(plan.outlines) ? undefined : plan.outlines.map(linksOf),
     files: seals.flatMap((seal) => seal.files).map(({ name, bytes, records }) => ({ name, bytes, records })),
     tasks: seals.flatMap((seal) => seal.tasks),

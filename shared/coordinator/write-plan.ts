@@ -7,6 +7,7 @@ import type { LineRange } from "../ledger/json-lines.ts";
 import { readList, writeLines } from "../ledger/json-lines.ts";
 import { linksOf } from "../ledger/links.ts";
 import type { Plan, PlannedStage, StageOutline } from "../ledger/plan.ts";
+import { stageInGraph } from "../ledger/round.ts";
 import type { RunLedger } from "../ledger/run-ledger.ts";
 import type { Seal } from "../ledger/seal.ts";
 import type { InputFile } from "../ledger/split.ts";
@@ -53,7 +54,7 @@ export interface Sources {
   /** In the order of its links. */
   readonly inputs: readonly Seal[];
   readonly sides: readonly Seal[];
-  /** See `Links.keys`. */
+  /** See `Links.keys`. In a loop, it is the number in the current round. */
   readonly keys?: number;
 }
 
@@ -62,9 +63,10 @@ export async function writeStagePlan(
   host: Host,
   ledger: RunLedger,
   plan: Plan,
-  index: number,
+  number: number,
   sources: Sources,
 ): Promise<PlannedStage> {
+  const index = stageInGraph(number, plan.stageCount);
   const stage = graphOf((await plannedJob(host, plan)).job)[index] as Stage;
   const recordsOf = (kind: "inputs" | "sides"): InputFile[] =>
     stage[kind].flatMap(({ name }, at) => sources[kind][at]!.stageFiles.map((file) => ({ ...file, input: name })));
@@ -80,8 +82,8 @@ export async function writeStagePlan(
     : layOutInputs(stage, settings, files, readers);
   const splits = await withHints(host.store, readers, layout.splits);
   return ledger
-    .stagePlan(index)
-    .claim({ ...(await storeLists(ledger, index, { ...layout, splits })), sideFiles, table: join?.table });
+    .stagePlan(number)
+    .claim({ ...(await storeLists(ledger, number, { ...layout, splits })), sideFiles, table: join?.table });
 }
 
 async function storeList(

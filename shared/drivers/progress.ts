@@ -1,3 +1,4 @@
+import { stageInGraph } from "../ledger/round.ts";
 import type { Phase } from "../ledger/task-id.ts";
 import type { Progress } from "../ledger/wave.ts";
 
@@ -8,12 +9,22 @@ export interface RunProgress {
   readonly stages: number;
   /** Every stage that is at work, if there are several. `stage` and `phase` are then the first one's. */
   readonly together?: readonly number[];
+  /** Of the loop that is at work, if any is. Counted from 1. */
+  readonly round?: number;
   readonly phase: Phase;
   readonly done: number;
   readonly total: number;
 }
 
-export function progressIn({ wave, stages, shared, total }: Progress, done: number): RunProgress {
-  const together = shared && { together: shared.map(({ stage }) => stage) };
-  return { stage: wave.stage, stages, ...together, phase: wave.phase, done, total };
+export function progressIn({ wave, stages, shared, round, total }: Progress, done: number): RunProgress {
+  const together = shared && { together: shared.map(({ stage }) => stageInGraph(stage, stages)) };
+  return {
+    stage: stageInGraph(wave.stage, stages),
+    stages,
+    ...together,
+    ...(round && { round }),
+    phase: wave.phase,
+    done,
+    total,
+  };
 }

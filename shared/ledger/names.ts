@@ -26,6 +26,11 @@ export function dataName(id: TaskId, attempt: string): string {
   return `${id.phase}-${numberOf(id)}.${attempt}`;
 }
 
+/** The number of the split or partition whose task wrote a file that is named by `dataName`. */
+export function writerOf(path: string): number {
+  return Number(/(?:map|reduce)-(\d+)[^/]*$/.exec(path)?.[1]);
+}
+
 /** `part-r-00003`, with no extension. */
 export function partName(id: TaskId): string {
   return `part-${id.phase === "map" ? "m" : "r"}-${numberOf(id)}`;

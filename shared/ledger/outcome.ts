@@ -18,4 +18,6 @@ export interface Outcome {
   readonly work?: string;
   /** The data names of the attempts whose files are published. */
   readonly winners?: readonly string[];
+  /** The stages that hold the last records of loops. See `stageInRound`. */
+  readonly lastSteps?: readonly number[];
 }

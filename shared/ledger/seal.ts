@@ -1,4 +1,5 @@
 import type { OutputFile, StageFile } from "../formats/writer.ts";
+import type { Counters } from "./counters.ts";
 import type { StageSummary, TaskSummary } from "./summary.ts";
 import type { Usage } from "./usage.ts";
 
@@ -15,4 +16,10 @@ export interface Seal {
   /** The data names of the attempts that staged those. */
   readonly winners: readonly string[];
   readonly stageFiles: readonly StageFile[];
+  /** In a loop: the counters of all rounds so far. `summary`, `tasks` and `stageFiles` are the latest round's. */
+  readonly allRounds?: Counters;
+}
+
+export function countersOf({ allRounds, summary }: Seal): Counters {
+  return allRounds ?? summary.counters;
 }

@@ -18,7 +18,7 @@ export interface Summary {
   readonly startedAt: string;
   readonly seconds: number;
   readonly input: { readonly files: number; readonly bytes: number };
-  /** Added up over the stages, but for `inputBytes` (of the files) and `outputRecords` (of the last). */
+  /** Added up over the stages and rounds, but for `inputBytes` (of the files) and `outputRecords` (of the last). */
   readonly counters: Counters;
   readonly userCounters: Readonly<Record<string, number>>;
   /** What may have changed the result without failing the run, in sentences. Absent from older summaries. */
@@ -27,9 +27,13 @@ export interface Summary {
   readonly cost?: Usage & { readonly dollars: number };
   /** Only a local run has one: its temporary folder, by which a later run can tell that it has ended. */
   readonly driver?: string;
+  /** Of a stage in a loop, this and `tasks` have the last round. */
   readonly stages: readonly StageSummary[];
   /** What each stage reads of the others, unless the stages are a plain chain. */
   readonly graph?: readonly Links[];
+  /** Only a run with a loop has these: how many rounds it ran, and whether `until` ended it rather than `max`. */
+  readonly rounds?: number;
+  readonly converged?: boolean;
   /** Every file that the run wrote, by its name below the output. */
   readonly files: readonly { readonly name: string; readonly bytes: number; readonly records: number }[];
   readonly tasks: readonly TaskSummary[];

@@ -33,6 +33,8 @@ export interface Progress {
   /** See `RunLedger.work`. */
   readonly work?: string;
   readonly stages: number;
+  /** Of the loop that is at work, if any is. Counted from 1. */
+  readonly round?: number;
   /** Every stage that has tasks in the wave, if there are several. */
   readonly shared?: readonly Pick<Wave, "stage" | "phase">[];
   /** Tasks of the wave's phases, those already committed included. */

@@ -17,6 +17,7 @@ import { firstRecords } from "./first-records.ts";
 import { formatsIn, inputFormats, inputReaders, inputsOf } from "./inputs.ts";
 import { chooseMethod, joinSplits, oneSideEach } from "./join-method.ts";
 import { bindInputs } from "./listing/bind-inputs.ts";
+import { splitsByWriter } from "./loop-output.ts";
 import { planSamples, sampleStride } from "./sampling.ts";
 import { defaultReducers, isDivisible, mostMaps, splitLimit } from "./sizing.ts";
 import { defaultSplitSize, planSplits, takeUpTo, totalSize, wantedBytes } from "./splits.ts";
@@ -118,7 +119,8 @@ export function layOutInputs(
   const names = Object.keys(inputsOf(stage.job));
   const ordered =
     stage.inputs.length > 0 ? names.flatMap((name) => files.filter(({ input }) => input === name)) : files;
-  return layOutStage(planStage(stage, settings, textBytes(ordered)), ordered, readers);
+  const layout = layOutStage(planStage(stage, settings, textBytes(ordered)), ordered, readers);
+  return stage.job.loop ? { ...layout, splits: splitsByWriter(ordered) } : layout;
 }
 
 function layOutKeys(

@@ -54,13 +54,8 @@ export const STORED_PIECES: Pieces = {
       if (event === "escapedFormulas") counters[event]++;
       else oddities[event]++;
     };
-    return openParts(
-      attempt,
-      plan.request.output,
-      (job.streaming ? streamingPartName : partName)(id),
-      job.output ?? text(),
-      count,
-      tempDir,
-    );
+    // The maps that write a loop's output stand for the reducers of its last round.
+    const name = job.streaming ? streamingPartName(id) : partName(job.loop ? { ...id, phase: "reduce" } : id);
+    return openParts(attempt, plan.request.output, name, job.output ?? text(), count, tempDir);
   },
 };

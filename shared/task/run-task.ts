@@ -11,6 +11,7 @@ import { newCounters, noOddities } from "../ledger/counters.ts";
 import { failureOf } from "../ledger/failure.ts";
 import { readLine } from "../ledger/json-lines.ts";
 import { dataName, newAttemptId } from "../ledger/names.ts";
+import { stageInGraph } from "../ledger/round.ts";
 import { ledgerOfTask, type RunLedger, recordTaskFailure } from "../ledger/run-ledger.ts";
 import { stagerFor } from "../ledger/staging-notes.ts";
 import type { TaskSpec } from "../ledger/task-spec.ts";
@@ -68,7 +69,8 @@ async function attemptTask(host: Host, ledger: RunLedger, ref: TaskRef, pieces: 
   if (plan.workVersion !== WORK_VERSION) return;
   const { id } = spec;
   const loaded = await plannedJob(host, plan);
-  const job = stagesOf(loaded.job)[id.stage] as Job;
+  const index = stageInGraph(id.stage, plan.stageCount);
+  const job = stagesOf(loaded.job)[index] as Job;
   const counters = newCounters();
   const toUndo: { abort(): Promise<void> }[] = [];
   const undo = (): Promise<unknown> => Promise.all(toUndo.map((piece) => piece.abort()));
@@ -85,7 +87,7 @@ async function attemptTask(host: Host, ledger: RunLedger, ref: TaskRef, pieces: 
     deadline: deadlineOf(host, spec.phase === "reduce" ? "reduce" : "map", counters),
     limits: host,
     create: (path, expectedBytes) => host.store.create(path, expectedBytes),
-    stage: stagerFor(host.store, ledger, id.stage, dataName(id, attemptId)),
+    stage: stagerFor(host.store, ledger, index, dataName(id, attemptId)),
     undoWith(piece) {
       toUndo.push(piece);
       return piece;

@@ -36,9 +36,12 @@ export interface TestResult<Output> {
   readonly rejected: Rejected[];
   readonly counters: Omit<Counters, "inputBytes">;
   readonly userCounters: Readonly<Record<string, number>>;
+  /** Of a loop: how many rounds it ran, and whether `until` ended it rather than `max`. */
+  readonly rounds?: number;
+  readonly converged?: boolean;
 }
 
-/** Runs a job, or a chain, in memory through the real coordinator, tasks and shuffle. Rejects if the run fails. */
+/** Runs a job, or a pipeline, in memory through the real coordinator, tasks and shuffle. Rejects if the run fails. */
 export async function runJob<Output>(
   job: Job<Output>,
   input: TestInput,
@@ -47,7 +50,8 @@ export async function runJob<Output>(
   validate(wholeNumber(1), options.splits ?? 1, "splits");
   const { records, text, rejected, summary } = await replay(job, await datasetOf(job, input, side), options);
   const { inputBytes: _, ...counters } = summary.counters;
-  return { records: records as Output[], text, rejected, counters, userCounters: summary.userCounters };
+  const { userCounters, rounds, converged } = summary;
+  return { records: records as Output[], text, rejected, counters, userCounters, ...(rounds && { rounds, converged }) };
 }
 
 /**

@@ -12,7 +12,7 @@ export const KEYS_PER_REMOVAL = 1000;
 /** Removes a published run's data, and tells whether it got to the end. What is gone needs no checkpoint. */
 export async function cleanUp(ledger: RunLedger, outcome: Outcome, checkpoints: Checkpoints): Promise<boolean> {
   const { store, run } = ledger;
-  const { summary, winners, keepShuffle } = outcome;
+  const { summary, winners, keepShuffle, lastSteps = [] } = outcome;
   await discardStaged(ledger, summary.stages.length, new Set(winners));
   if (ledger.work !== run) await discardOutdated(new RunLedger(store, run), summary.output);
   if (keepShuffle) return true;
@@ -20,7 +20,7 @@ export async function cleanUp(ledger: RunLedger, outcome: Outcome, checkpoints: 
   const step = 3 * KEYS_PER_REMOVAL;
   let hasBegun = false;
   for (const folder of new Set([run, ledger.work])) {
-    for (let stage = 0; stage < summary.stages.length; stage++) {
+    for (const stage of new Set([...summary.stages.keys(), ...lastSteps])) {
       const paths = await new RunLedger(store, run, folder).paths(`stage-${stage}`);
       for (let at = 0; at < paths.length; at += step) {
         if (hasBegun && checkpoints.isLate) return false;

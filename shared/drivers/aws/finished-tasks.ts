@@ -1,3 +1,4 @@
+import { stageInGraph } from "../../ledger/round.ts";
 import { RunLedger } from "../../ledger/run-ledger.ts";
 import type { TaskSummary } from "../../ledger/summary.ts";
 import type { Phase } from "../../ledger/task-id.ts";
@@ -16,7 +17,7 @@ export async function finishedTasks(run: RunLedger): Promise<TaskSummary[]> {
     const otherAttempts = others.map((other) => since(Number.parseInt(other, 10)));
     return {
       id,
-      stage: Number(stage),
+      stage: stageInGraph(Number(stage), plan.stageCount ?? Number.POSITIVE_INFINITY),
       phase: phase as Phase,
       start: since(startedAt),
       end: since(endedAt),

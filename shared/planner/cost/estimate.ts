@@ -16,6 +16,8 @@ export interface WaveEstimate {
   readonly stage: number;
   readonly phase: Phase;
   readonly tasks: number;
+  /** In a loop, its `max`. Time and usage are those of that many waves. */
+  readonly rounds?: number;
   readonly seconds: number;
   readonly usage: Usage;
 }
@@ -59,7 +61,7 @@ export function expectedStages(run: RunLayout, assumed: Assumptions = ASSUMPTION
 /** A stage's records lie in files that are never cut, about as many as its reader will have splits. */
 function expectedFiles(input: string, bytes: number): InputFile[] {
   const count = Math.ceil(Math.max(Math.min(8, bytes / (4 * MB)), bytes / (64 * MB)));
-  return Array(count).fill({ path: "", input, size: Math.round(bytes / count) });
+  return Array.from({ length: count }, (_, at) => ({ path: `reduce-${at}`, input, size: Math.round(bytes / count) }));
 }
 
 export function estimate(run: RunLayout, options: EstimateOptions = {}): Estimate {
@@ -68,12 +70,18 @@ export function estimate(run: RunLayout, options: EstimateOptions = {}): Estimat
     loadsOf(layout, assumed).phases.map((load) => {
       const measured = options.measured?.find((each) => each.stage === stage && each.phase === load.phase);
       const times = taskSeconds(load.tasks, assumed, measured);
-      return waveOf(stage, load, times, options.tasksAtOnce ?? layout.plan.settings.maxConcurrency, assumed);
+      const wave = waveOf(stage, load, times, options.tasksAtOnce ?? layout.plan.settings.maxConcurrency, assumed);
+      return repeated(wave, run.stages[stage]?.loop?.max);
     }),
   );
   const coordinator = coordinatorOf(run, waves, assumed);
   const usage = totalUsage([coordinator.usage, ...waves.map((wave) => wave.usage)]);
   return { waves, seconds: coordinator.seconds + sum(waves, (wave) => wave.seconds), usage, cost: costOf(usage) };
+}
+
+function repeated(wave: WaveEstimate, rounds: number | undefined): WaveEstimate {
+  if (!rounds) return wave;
+  return { ...wave, rounds, seconds: wave.seconds * rounds, usage: totalUsage(Array(rounds).fill(wave.usage)) };
 }
 
 /** The job's measured time takes the place of the modelled CPU time, where it is longer. */
@@ -117,11 +125,14 @@ function waveOf(
 
 /** It lists the input a page at a time, and reads the commits of a stage after each of that stage's waves. */
 function coordinatorOf(run: RunLayout, waves: WaveEstimate[], assumed: Assumptions): { seconds: number; usage: Usage } {
-  const turns = waves.length + 1;
+  const turns = sum(waves, ({ rounds = 1 }) => rounds) + 1;
   const pages = Math.ceil(run.files.length / KEYS_PER_PAGE);
   const commits = sum(
     waves,
-    (wave) => wave.tasks * waves.slice(waves.indexOf(wave)).filter(({ stage }) => stage === wave.stage).length,
+    (wave) =>
+      (wave.rounds ?? 1) *
+      wave.tasks *
+      waves.slice(waves.indexOf(wave)).filter(({ stage }) => stage === wave.stage).length,
   );
   // A full page takes S3 several times as long as a small object.
   const requestsInTurn =

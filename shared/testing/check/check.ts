@@ -20,7 +20,7 @@ const SHOWN_RECORDS = 5;
 
 /**
  * Asks of each stage whether its output differs between runs, with the splits, or with the combiner. A later stage
- * gets what the stages that it reads yielded. Throws `RunError` if the job fails even with one split and no combiner.
+ * gets what the stages that it reads yielded, and a loop is taken through its first round. Throws `RunError` if the job fails even with one split and no combiner.
  */
 export async function check(job: Job, dataset: Dataset, options: ReplayOptions = {}): Promise<Verdict[][]> {
   const stages = graphOf(job);

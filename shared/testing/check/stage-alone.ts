@@ -27,7 +27,7 @@ export async function stageAlone(
   // Records that are held are not read again, so any format will do.
   const side = job.side && { ...job.side, ...Object.fromEntries(sides.map(({ name }) => [name, text()])) };
   return {
-    job: { ...job, input: undefined, side },
+    job: { ...job, input: undefined, loop: undefined, side },
     dataset: {
       records: join ? await joined(join, read, options) : read,
       side: { ...dataset.side, ...Object.fromEntries(sides.map(({ name, stage }) => [name, outputs[stage]!])) },

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { csv, defineJob, type Emit, from, join, sum, text } from "../../../shared/api/index.ts";
+import { csv, defineJob, type Emit, from, iterate, join, sum, text } from "../../../shared/api/index.ts";
 import type { Job } from "../../../shared/api/job.ts";
 import type { RequestSettings } from "../../../shared/api/settings.ts";
 
@@ -68,6 +68,30 @@ function joining(method?: "shuffle"): Job {
   });
 }
 
+/** Three rounds of two stages, with a side input from outside the loop. */
+const halving = iterate({
+  start: wordCount,
+  step(previous) {
+    const halved = defineJob({
+      input: previous,
+      side: { lines: from(lineCount) },
+      map([word, count], emit: Emit<string, number>, ctx) {
+        if (count > 1) ctx.count("large");
+        emit(word, Math.min(ctx.side.lines[0]!, Math.floor(count / 2)));
+      },
+      reducers: 0,
+    });
+    return defineJob({
+      input: from(halved),
+      map: ([word, count], emit: Emit<string, number>) => emit(word, count),
+      aggregate: sum(),
+      reducers: 2,
+    });
+  },
+  until: ({ large }) => !large,
+  max: 9,
+});
+
 const byCity = defineJob({
   input: csv({ columns: { city: String, note: String, amount: Number } }),
   map: (row, emit: Emit<string, string>) => emit(row.city, `${row.amount} ${JSON.stringify(row.note)}`),
@@ -108,6 +132,7 @@ export const SCENARIOS: readonly Scenario[] = [
   { name: "word count", job: wordCount, files, settings },
   { name: "chain with range partitioning", job: ranked, files, settings },
   { name: "graph", job: graph, files, settings },
+  { name: "loop", job: halving, files, settings: { ...settings, splitSize: "1KB" } },
   { name: "join in the map", job: joining(), files, settings, losesNothing: true },
   { name: "join in the shuffle", job: joining("shuffle"), files, settings, losesNothing: true },
   {

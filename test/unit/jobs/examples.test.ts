@@ -3,6 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import ordersJoin from "../../../jobs/orders-join.ts";
+import pagerank from "../../../jobs/pagerank.ts";
 import revenue from "../../../jobs/revenue.ts";
 import sessions from "../../../jobs/sessions.ts";
 import shippingPriority from "../../../jobs/shipping-priority.ts";
@@ -101,6 +102,33 @@ test("tf-idf", async () => {
     FROM counts ORDER BY term, doc`);
   expect(lines.map((line) => line.split("\t")).map(([term, doc, score]) => ({ term, doc, score: +score }))).toEqual(
     expected.map((row) => ({ ...row, score: expect.closeTo(row.score, 12) })),
+  );
+});
+
+test("pagerank", async () => {
+  const files = filesIn("jobs/samples/pagerank");
+  const links = String(files["links.txt"])
+    .trim()
+    .split("\n")
+    .map((line) => line.split(" "));
+  let ranks = new Map(
+    links
+      .flat()
+      .sort()
+      .map((page) => [page, 1]),
+  );
+  let rounds = 0;
+  for (let moved = true; moved; rounds++) {
+    const before = ranks;
+    const share = (page) => before.get(page) / links.filter(([source]) => source === page).length;
+    const received = (page) => links.reduce((total, [source, to]) => total + (to === page ? share(source) : 0), 0);
+    ranks = new Map([...before.keys()].map((page) => [page, 0.15 + 0.85 * received(page)]));
+    moved = [...ranks].some(([page, rank]) => Math.abs(rank - before.get(page)) > 0.001);
+  }
+  const { lines, summary } = await runInMemory(pagerank, files, { settings: { splitSize: 60 } });
+  expect(summary).toMatchObject({ rounds, converged: true });
+  expect(lines.map((line) => line.split("\t")).map(([page, rank]) => [page, +rank])).toEqual(
+    [...ranks].map(([page, rank]) => [page, expect.closeTo(rank, 12)]),
   );
 });
 

@@ -1,0 +1,152 @@
+import { inspect } from "node:util";
+import { messageOf, RunError } from "../base/errors.ts";
+import { isPromise } from "../base/is-promise.ts";
+import type { Host } from "../host/host.ts";
+import { plannedJob } from "../host/planned-job.ts";
+import { addUp } from "../ledger/counters.ts";
+import type { Plan } from "../ledger/plan.ts";
+import type { Round } from "../ledger/round.ts";
+import { roundRecord, stageInRound, tidiedRecord } from "../ledger/round.ts";
+import type { RunLedger } from "../ledger/run-ledger.ts";
+import { countersOf, type Seal } from "../ledger/seal.ts";
+import { totalUsage } from "../ledger/usage.ts";
+import { graphOf } from "../planner/stages.ts";
+
+/** Where the loops of a run stand. Reading that takes the same few requests in any round. */
+export class Loops {
+  private readonly ledger: RunLedger;
+  private readonly plan: Plan;
+  /** The latest round that has ended, by the number of the loop's step. */
+  readonly latest = new Map<number, Round>();
+
+  private constructor(ledger: RunLedger, plan: Plan) {
+    this.ledger = ledger;
+    this.plan = plan;
+  }
+
+  /** It also removes the data that a round's end has made useless, so a crash in between is mended by the next turn. */
+  static async read(ledger: RunLedger, plan: Plan): Promise<Loops> {
+    const loops = new Loops(ledger, plan);
+    for (const step of loops.steps()) {
+      const tidied = await tidiedRecord(ledger, step).get();
+      if (tidied) loops.latest.set(step, await roundRecord(ledger, step, tidied.round).need());
+      for (let round = await loops.current(step); round; round = await loops.current(step)) {
+        if (!plan.request.settings?.keepShuffle) await loops.removeLeftovers(step, round.number);
+        await tidiedRecord(ledger, step).put({ round: round.number });
+        loops.latest.set(step, round);
+      }
+    }
+    return loops;
+  }
+
+  /** The latest finished round of the loop that a stage is in. */
+  before(index: number): Round | undefined {
+    const loop = this.plan.outlines[index]?.loop;
+    return loop && this.latest.get(loop.step);
+  }
+
+  /** The round that a stage is to run in. Outside a loop it is 1. */
+  roundOf(index: number): number {
+    return (this.before(index)?.number ?? 0) + 1;
+  }
+
+  numberOf(index: number): number {
+    return stageInRound(index, this.roundOf(index), this.plan.stageCount);
+  }
+
+  /** The seals of the earlier rounds of loops that go on. */
+  spent(): Seal[] {
+    return [...this.latest.values()].flatMap(({ isLast, seals }) => (isLast ? [] : Object.values(seals)));
+  }
+
+  /** Whether another coordinator has ended a round since these were read, and so may have removed its data. */
+  async haveMovedOn(): Promise<boolean> {
+    return (await Promise.all(this.steps().map((step) => this.current(step)))).some(Boolean);
+  }
+
+  /** Asks `until`, and records the end of the current round. `seals` are by the stages' numbers in the graph. */
+  async endRound(host: Host, step: number, seals: readonly (Seal | undefined)[]): Promise<void> {
+    const [number, body] = [this.roundOf(step), this.bodyOf(step)];
+    const counters = addUp(
+      {},
+      body.map((index) => seals[index]!.userCounters),
+    );
+    const converged = await askUntil(host, this.plan, step, number, counters);
+    const totals = body.map((index) => [index, withEarlier(index, seals[index]!, this.before(step)?.seals[index])]);
+    const isLast = converged || number === this.plan.outlines[step]?.loop?.max;
+    await roundRecord(this.ledger, step, number).claim({
+      number,
+      converged,
+      isLast,
+      seals: Object.fromEntries(totals),
+    });
+  }
+
+  private steps(): number[] {
+    return this.plan.outlines.flatMap(({ loop }, index) => (loop?.step === index ? index : []));
+  }
+
+  private bodyOf(step: number): number[] {
+    return this.plan.outlines.flatMap(({ loop }, index) => (loop?.step === step ? index : []));
+  }
+
+  /** The record of the round after the latest that is known. */
+  private async current(step: number): Promise<Round | undefined> {
+    return this.before(step)?.isLast ? undefined : roundRecord(this.ledger, step, this.roundOf(step)).get();
+  }
+
+  /** All the data of a round but its step's records, and those of the round before. */
+  private async removeLeftovers(step: number, round: number): Promise<void> {
+    const { ledger, plan } = this;
+    const numberIn = (index: number, of: number): number => stageInRound(index, of, plan.stageCount);
+    const stages = [
+      ...this.bodyOf(step).map((index) => numberIn(index, round)),
+      ...(round > 1 ? [numberIn(step, round - 1)] : []),
+    ];
+    for (const stage of stages) {
+      // The notes of staged files are needed until the run ends.
+      const needed = ["staged", ...(stage === numberIn(step, round) ? ["records"] : [])];
+      const paths = await ledger.paths(`stage-${stage}`);
+      const useless = paths.filter(
+        (path) => !needed.some((folder) => path.startsWith(`${ledger.data(stage)}/${folder}/`)),
+      );
+      await ledger.store.remove(useless, ledger.run);
+    }
+  }
+}
+
+async function askUntil(
+  host: Host,
+  plan: Plan,
+  step: number,
+  round: number,
+  counters: Record<string, number>,
+): Promise<boolean> {
+  const { job, trace } = await plannedJob(host, plan);
+  const until = graphOf(job)[step]?.until;
+  try {
+    const answer: unknown = until?.(Object.assign(Object.create(null), counters));
+    if (isPromise(answer)) answer.then(undefined, () => {});
+    if (typeof answer === "boolean") return answer;
+    throw new Error(`it must return true or false, not ${isPromise(answer) ? "a promise" : inspect(answer)}.`);
+  } catch (error) {
+    throw new RunError(`until failed after round ${round}: ${messageOf(error)}`, { jobStack: trace?.(error) }, error);
+  }
+}
+
+/** Its size does not depend on the number of rounds, but for the files of bad records. */
+function withEarlier(index: number, own: Seal, earlier: Seal | undefined): Seal {
+  const seal = { ...own, tasks: own.tasks.map((task) => ({ ...task, stage: index })) };
+  if (!earlier) return seal;
+  return {
+    ...seal,
+    allRounds: addUp(countersOf(earlier), [own.summary.counters]),
+    userCounters: addUp(earlier.userCounters, [own.userCounters]),
+    // What they point out is a habit of the job's. In a late round, a join may rightly find no match.
+    warnings: earlier.warnings,
+    firstBadRecord: earlier.firstBadRecord ?? own.firstBadRecord,
+    usage: totalUsage([earlier.usage, own.usage]),
+    files: [...earlier.files, ...own.files],
+    winners: [...earlier.winners, ...own.winners],
+  };
+}
