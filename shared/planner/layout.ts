@@ -250,7 +250,7 @@ function refuseOversize(files: readonly InputFile[], side: readonly InputFile[])
 export function sideInputsTooLarge(): UsageError {
   return new UsageError(
     `The side inputs are over the limit of ${bytes.format(LIMITS.sideInputBytes)}, as every task holds them in memory. ` +
-      "Make the large one a named input, and join in reduce.",
+      "Make the large one a side of join().",
   );
 }
 

@@ -85,6 +85,6 @@ function recordBytes(value: unknown): number {
 function tooMuchMemory(): UsageError {
   return new UsageError(
     `The records of the side inputs take more than the limit of ${LIMITS.sideInputMemory / MB} MB of memory. ` +
-      "Read fewer columns, or make the large one a named input and join in reduce.",
+      "Read fewer columns, or make the large one a side of join().",
   );
 }

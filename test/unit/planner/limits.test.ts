@@ -24,7 +24,7 @@ test.each([
   ["a gzip file", copy, { "a.gz": LIMITS.gzipFileBytes + 1 }, {}, /a\.gz is over the limit of 4GB.*Unpack it/],
   ["splits", copy, { a: 21 * GB }, { splitSize: MB, reducers: 1 }, /more than 20000 splits.*Raise splitSize/],
   ["segments", copy, { a: 3 * GB }, { splitSize: MB, reducers: 5000 }, /2000 splits, the limit with 5000 reducers/],
-  ["side inputs", defineJob({ ...copy, side: { b: text() } }), { a: 1, b: 129 * MB }, {}, /128MB.*join in reduce/],
+  ["side inputs", defineJob({ ...copy, side: { b: text() } }), { a: 1, b: 129 * MB }, {}, /128MB.*a side of join/],
 ])("too much of %s is refused before anything is read", async (_, job, sizes, settings, message) => {
   await expect(plan(job, sizes, settings)).rejects.toThrow(message);
 });
