@@ -1,10 +1,12 @@
+import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { type Comparison, checkAnswer } from "./answer.ts";
 import { type Data, prepareData } from "./data-cache.ts";
 import type { Engine, Paths } from "./engine.ts";
 import { type Command, execute, measure, medianOf, medians, USAGE_COLUMNS, type Usage, usageCells } from "./measure.ts";
+import { AS_LINES, duckdbCommand, sqlString } from "./peers/duckdb-binary.ts";
 import { formatRatio, formatSize, printHeading, printRow } from "./table.ts";
-import { WORKLOADS, type WorkloadName } from "./workloads.ts";
+import { WORKLOADS, type Workload, type WorkloadName } from "./workloads.ts";
 
 export interface Options {
   readonly cache: string;
@@ -26,11 +28,18 @@ interface Entrant {
   readonly usages: Usage[];
 }
 
-/** Runs each workload on each engine. Ratios are to the first engine. */
+/** Runs each workload on each engine. A ratio is the first engine's time over another's. */
 export async function compare(engines: readonly Engine[], options: CompareOptions): Promise<void> {
   const data = options.workloads.map((name) => prepareData(options.cache, WORKLOADS[name].dataset, options.size));
   console.log(`${formatSize(options.size)}. ${engines.map(({ title, version }) => `${title} ${version}`).join(", ")}.`);
-  printHeading("Workload", "Engine", "Runs", ...USAGE_COLUMNS, `Wall ÷ ${engines[0]!.title}'s`, "In each round");
+  printHeading(
+    "Workload",
+    "Engine",
+    "Runs",
+    ...USAGE_COLUMNS,
+    `${engines[0]!.title}'s wall ÷ this`,
+    "Range of the rounds",
+  );
   for (const [index, name] of options.workloads.entries()) {
     const workload = WORKLOADS[name];
     const entrants = engines.flatMap((engine) => entrantsOf(engine, name, options));
@@ -45,6 +54,7 @@ export async function compare(engines: readonly Engine[], options: CompareOption
 }
 
 function entrantsOf(engine: Engine, name: WorkloadName, options: CompareOptions): Entrant[] {
+  if (engine.runs?.(WORKLOADS[name]) === false) return [];
   const runs = (engine.isJvm && options.jvmRuns) || options.runs;
   const plain = { title: engine.title, command: (paths: Paths) => engine.command(WORKLOADS[name], paths) };
   const variant = name === "wordcount" && engine.wordCountVariant;
@@ -53,16 +63,17 @@ function entrantsOf(engine: Engine, name: WorkloadName, options: CompareOptions)
 
 function cellsOf({ title, runs, usages }: Entrant, baseline: Entrant): string[] {
   const usage = medians(usages);
-  const ratio = formatRatio(usage.wallSeconds / medians(baseline.usages).wallSeconds);
-  const eachRound = usages.map(({ wallSeconds }, round) => wallSeconds / baseline.usages[round]!.wallSeconds);
-  return [title, `${runs * usages.length}`, ...usageCells(usage), ratio, eachRound.map((r) => r.toFixed(2)).join(", ")];
+  const ratio = formatRatio(medians(baseline.usages).wallSeconds / usage.wallSeconds);
+  const eachRound = usages.map(({ wallSeconds }, round) => baseline.usages[round]!.wallSeconds / wallSeconds);
+  const range = [Math.min(...eachRound), Math.max(...eachRound)].map((each) => each.toFixed(2)).join(" to ");
+  return [title, `${runs * usages.length}`, ...usageCells(usage), ratio, range];
 }
 
 /** The median of several runs, back to back. The last one's output is checked, off the clock. */
 export function measureChecked(
   command: (paths: Paths) => Command,
   data: Data,
-  comparison: Comparison,
+  comparison: Comparison & Pick<Workload, "writesParquet">,
   { cache, runs }: Options,
 ): Promise<Usage> {
   return medianOf(runs, cache, async (scratch, isLast) => {
@@ -70,7 +81,21 @@ export function measureChecked(
     // Every run finds its input in the page cache, whichever engine ran before it.
     await execute("cksum", data.files);
     const usage = await measure(command({ inputs: data.files, output }), scratch);
-    if (isLast) await checkAnswer(output, data.expected, comparison);
+    if (!isLast) return usage;
+    await checkAnswer(comparison.writesParquet ? await asLines(output, cache) : output, data.expected, comparison);
     return usage;
   });
+}
+
+/** Has DuckDB write the rows of a folder of Parquet parts as lines, in a folder beside it. */
+async function asLines(output: string, cache: string): Promise<string> {
+  const folder = `${output}-lines`;
+  await mkdir(folder);
+  const rows = `FROM read_parquet(${sqlString(join(output, "part-*"))})`;
+  const [program, ...args] = duckdbCommand(
+    cache,
+    `COPY (${rows}) TO ${sqlString(join(folder, "part-0"))} (${AS_LINES})`,
+  );
+  await execute(program, args);
+  return folder;
 }

@@ -5,14 +5,24 @@ export interface Dataset {
   readonly name: string;
   /** In the order that a job takes them. */
   readonly files: readonly string[];
-  generate(bytes: number, write: (file: string, line: string) => void, expect: (line: string) => void): void;
+  /** Which of its answers is wanted, if it has several. */
+  readonly question?: string;
+  generate(
+    bytes: number,
+    write: (file: string, line: string) => void,
+    expect: (line: string, question?: string) => void,
+  ): void;
 }
 
 const VOCABULARY = 500_000;
 const LOWER_CASE = characters("a", "z");
 const PRINTABLE = characters("!", "~");
 const COUNTRIES = ["BRA", "CHN", "DEU", "FRA", "GBR", "IND", "JPN", "NGA", "USA"];
-const AGENTS = ["Mozilla/5.0 (X11; Linux x86_64)", "Mozilla/5.0 (Windows NT 10.0; Win64)", "Opera/9.80 (Android)"];
+const AGENTS = [
+  "Mozilla/5.0 (X11; Linux x86_64)",
+  "Mozilla/5.0 (Windows NT 10.0; Win64)",
+  "Opera/9.80 (KHTML, like Gecko)",
+];
 
 /** Lines of 12 words. The word of rank r has a frequency proportional to 1/r. */
 export const words: Dataset = {
@@ -52,45 +62,49 @@ export const records: Dataset = {
   },
 };
 
-/** Nine columns: address, URL, date, revenue, user agent, country, language, search word, duration. */
+/** Nine columns under a header, of which the user agent is quoted. */
 export const visits: Dataset = {
-  name: "visits",
+  name: "page-visits",
   files: ["visits.csv"],
   generate(bytes, write, expect) {
     const random = new Random(3);
-    const centsByPrefix = new Map<string, number>();
+    const byPrefix = new Map<string, { cents: number; visits: number; longest: number }>();
+    write("visits.csv", "address,url,day,revenue,agent,country,language,word,duration");
     for (let written = 0; written < bytes; ) {
       const address = Array.from({ length: 4 }, () => random.below(256)).join(".");
-      const cents = random.below(100_000);
-      const line = [
-        address,
-        `http://${random.word()}.example/${random.word()}/${random.word()}.html`,
-        `${2000 + random.below(25)}-${10 + random.below(3)}-${10 + random.below(20)}`,
-        money(cents),
-        random.pick(AGENTS),
-        random.pick(COUNTRIES),
-        random.text(LOWER_CASE, 2),
-        random.word(),
-        random.below(1000),
-      ].join(",");
+      const url = `http://${random.word()}.example/${random.word()}/${random.word()}.html`;
+      const day = `${2000 + random.below(25)}-${10 + random.below(3)}-${10 + random.below(20)}`;
+      const [cents, duration] = [random.below(100_000), random.below(1000)];
+      const [agent, country] = [random.pick(AGENTS), random.pick(COUNTRIES)];
+      const [language, word] = [random.text(LOWER_CASE, 2), random.word()];
+      const line = [address, url, day, money(cents), `"${agent}"`, country, language, word, duration].join(",");
       write("visits.csv", line);
       written += line.length + 1;
-      const prefix = address.slice(0, 8);
-      centsByPrefix.set(prefix, (centsByPrefix.get(prefix) ?? 0) + cents);
+      expect([address, url, money(cents), agent, country].join("\t"), "rows");
+      const figures = byPrefix.get(address.slice(0, 8)) ?? { cents: 0, visits: 0, longest: 0 };
+      figures.cents += cents;
+      figures.visits++;
+      figures.longest = Math.max(figures.longest, duration);
+      byPrefix.set(address.slice(0, 8), figures);
     }
-    for (const [prefix, cents] of centsByPrefix) expect(`${prefix}\t${money(cents)}`);
+    for (const [prefix, { cents, visits, longest }] of byPrefix) {
+      expect(`${prefix}\t${money(cents)}`);
+      expect(`${prefix}\t${money(cents)}\t${visits}\t${longest}`, "figures");
+    }
   },
 };
 
 /** Users (id, name, country) and orders (id, user, amount), unsorted: 1 million and 4 million to each 256 MB asked. */
 export const shop: Dataset = {
-  name: "shop",
+  name: "users-and-orders",
   files: ["users.csv", "orders.csv"],
   generate(bytes, write, expect) {
     const random = new Random(4);
     const names = Array.from({ length: Math.ceil((1e6 * bytes) / (256 * MB)) }, () => random.word() + random.word());
     // An odd multiplier permutes the 32-bit numbers, so ids are distinct and scattered.
     const idOf = (user: number): number => Math.imul(user, 0x9e3779b1) >>> 0;
+    write("users.csv", "id,name,country");
+    write("orders.csv", "number,user,amount");
     for (const [user, name] of names.entries()) write("users.csv", `${idOf(user)},${name},${random.pick(COUNTRIES)}`);
     for (let order = 0; order < 4 * names.length; order++) {
       const user = random.below(names.length);

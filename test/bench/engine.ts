@@ -14,6 +14,8 @@ export interface Engine {
   readonly title: string;
   readonly version: string;
   readonly isJvm?: boolean;
+  /** @default it runs every workload */
+  runs?(workload: Workload): boolean;
   command(workload: Workload, paths: Paths): Command;
   /** A second way to count words, shown beside the first. */
   readonly wordCountVariant?: { readonly title: string; command(paths: Paths): Command };

@@ -7,7 +7,6 @@ export const fanfold: Engine = {
   title: "Fanfold",
   version: `on Node ${process.versions.node}`,
   command: ({ program }, paths) => runCommand(benchJob(program), paths),
-  wordCountVariant: { title: "Fanfold, example job", command: (paths) => runCommand("wordcount", paths) },
 };
 
 export function runCommand(job: string, { inputs, output }: Paths, ...flags: string[]): Command {

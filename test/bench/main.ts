@@ -9,6 +9,7 @@ import { fanfold, projectFile } from "./fanfold.ts";
 import { coldStart } from "./lambda/cold-start.ts";
 import { link } from "./lambda/link.ts";
 import { duckdb } from "./peers/duckdb.ts";
+import { findDuckdb } from "./peers/duckdb-binary.ts";
 import { gnu } from "./peers/gnu.ts";
 import { hadoop } from "./peers/hadoop.ts";
 import { installPeers } from "./peers/install.ts";
@@ -17,13 +18,13 @@ import { scale } from "./scale.ts";
 import { streamingBenchmark } from "./streaming/benchmark.ts";
 import { streamingConformance } from "./streaming/conformance.ts";
 import { formatSize } from "./table.ts";
-import { WORKLOADS } from "./workloads.ts";
+import { WORKLOADS, type WorkloadName } from "./workloads.ts";
 
 const PEERS = { duckdb, gnu, hadoop, spark };
 
 const BENCHMARKS = {
-  compare: () => compare([fanfold, ...installedPeers()], options),
-  link: () => link(options),
+  compare: () => compare([fanfold, ...installedPeers()], { ...options, workloads: possibleWorkloads() }),
+  link: () => link({ ...options, workloads: possibleWorkloads().filter((name) => !WORKLOADS[name].writesParquet) }),
   "cold-start": () => coldStart(options),
   scale: () => scale(options),
   streaming: () => streamingBenchmark(options),
@@ -61,6 +62,14 @@ function installedPeers(): Engine[] {
     const peer = PEERS[name](options.cache);
     if (!peer) console.error(`Skipping ${name}, which is not installed. See --install.`);
     return peer ?? [];
+  });
+}
+
+function possibleWorkloads(): WorkloadName[] {
+  return options.workloads.filter((name) => {
+    const isPossible = !WORKLOADS[name].needsDuckdb || findDuckdb(options.cache);
+    if (!isPossible) console.error(`Skipping ${name}, which needs DuckDB. See --install.`);
+    return isPossible;
   });
 }
 

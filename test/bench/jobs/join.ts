@@ -1,19 +1,21 @@
-import { defineJob, type Emit, text } from "fanfold";
+import { csv, defineJob, type Emit } from "fanfold";
 
 export default defineJob({
-  input: { users: text(), orders: text() },
-  map({ from, record: line }, emit: Emit<string, string>) {
-    const first = line.indexOf(",");
-    const second = line.indexOf(",", first + 1);
-    if (from === "users") emit(line.slice(0, first), `U${line.slice(first + 1, second)}`);
-    else emit(line.slice(first + 1, second), `O${line.slice(0, first)}\t${line.slice(second + 1)}`);
+  input: {
+    users: csv({ columns: ["id", "name"] }),
+    orders: csv({ columns: { number: Number, user: String, amount: Number } }),
   },
-  // Equal keys keep the order of the inputs, so a user comes before that user's orders.
-  *reduce(id, values) {
-    let user: string | undefined;
+  // The second element of the key sorts a user ahead of that user's orders.
+  map({ from, record }, emit: Emit<[id: string, rank: number], string | [number: number, amount: number]>) {
+    if (from === "users") emit([record.id, 0], record.name);
+    else emit([record.user, 1], [record.number, record.amount]);
+  },
+  groupBy: 1,
+  *reduce([id], values) {
+    let name: string | undefined;
     for (const value of values) {
-      if (value[0] === "U") user = `${id}\t${value.slice(1)}\t`;
-      else if (user !== undefined) yield user + value.slice(1);
+      if (typeof value === "string") name = value;
+      else if (name !== undefined) yield [id, name, value[0], value[1]];
     }
   },
 });

@@ -87,6 +87,7 @@ public final class HadoopJobs {
 
     @Override
     protected void map(LongWritable offset, Text line, Context context) throws IOException, InterruptedException {
+      if (offset.get() == 0) return; // The header.
       Lines.Pair pair = Lines.prefixAndRevenue(line.toString());
       prefix.set(pair.key());
       revenue.set(Double.parseDouble(pair.value()));
@@ -125,6 +126,7 @@ public final class HadoopJobs {
 
     @Override
     protected void map(LongWritable offset, Text line, Context context) throws IOException, InterruptedException {
+      if (offset.get() == 0) return; // The header.
       Lines.Pair pair = isUsers ? Lines.user(line.toString()) : Lines.order(line.toString());
       id.set(pair.key());
       tagged.set((isUsers ? "U" : "O") + pair.value());

@@ -1,9 +1,14 @@
 import java.util.ArrayList;
 import java.util.List;
 
-/** The parsing that the Hadoop and Spark programs share: indexOf, as in Fanfold's jobs. */
+/** The parsing that the Hadoop and Spark programs share, with indexOf. No wanted cell is quoted or follows one that is. */
 final class Lines {
   record Pair(String key, String value) {}
+
+  /** Every row begins with a digit, and no header does. */
+  static boolean isRow(String line) {
+    return Character.isDigit(line.charAt(0));
+  }
 
   static List<String> words(String line) {
     List<String> words = new ArrayList<>(16);

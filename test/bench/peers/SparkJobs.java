@@ -20,12 +20,14 @@ public final class SparkJobs {
             .mapToPair(line -> new Tuple2<>(line.substring(0, 10), line.substring(11)))
             .repartitionAndSortWithinPartitions(new ByRange(partitions));
         case "revenue" -> lines
+            .filter(Lines::isRow)
             .mapToPair(line -> tuple(Lines.prefixAndRevenue(line)))
             .mapValues(Double::parseDouble)
             .reduceByKey(Double::sum);
         case "join" -> lines
+            .filter(Lines::isRow)
             .mapToPair(line -> tuple(Lines.user(line)))
-            .join(spark.textFile(args[3]).mapToPair(line -> tuple(Lines.order(line))))
+            .join(spark.textFile(args[3]).filter(Lines::isRow).mapToPair(line -> tuple(Lines.order(line))))
             .mapValues(both -> both._1() + '\t' + both._2());
         default -> throw new IllegalArgumentException(args[0]);
       };

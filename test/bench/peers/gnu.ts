@@ -1,14 +1,14 @@
 import { spawnSync } from "node:child_process";
 import { type Engine, THREADS } from "../engine.ts";
-import type { Program } from "../workloads.ts";
+import { type CommonProgram, isCommon } from "../workloads.ts";
 
 const SORT = `sort --parallel=${THREADS} --buffer-size=1G`;
 
-const SCRIPTS: Record<Program, string> = {
+const SCRIPTS: Record<CommonProgram, string> = {
   wordcount: `awk '{ for (i = 1; i <= NF; i++) n[$i]++ } END { for (w in n) print w "\\t" n[w] }' "$1"`,
   sort: `${SORT} "$1"`,
-  revenue: `awk -F, '{ sum[substr($1, 1, 8)] += $4 } END { for (p in sum) printf "%s\\t%.2f\\n", p, sum[p] }' "$1"`,
-  join: `${SORT} -st, -k1,1 "$1" > users; ${SORT} -st, -k2,2 "$2" | join -t, -2 2 -o 0,1.2,2.1,2.3 users - | tr , '\\t'`,
+  revenue: `awk -F, 'NR > 1 { sum[substr($1, 1, 8)] += $4 } END { for (p in sum) printf "%s\\t%.2f\\n", p, sum[p] }' "$1"`,
+  join: `tail -n +2 "$1" | ${SORT} -st, -k1,1 > users; tail -n +2 "$2" | ${SORT} -st, -k2,2 | join -t, -2 2 -o 0,1.2,2.1,2.3 users - | tr , '\\t'`,
 };
 
 export function gnu(): Engine | undefined {
@@ -17,10 +17,11 @@ export function gnu(): Engine | undefined {
   return {
     title: "GNU tools",
     version,
+    runs: isCommon,
     command: ({ program }, { inputs, output }) => [
       "bash",
       "-c",
-      `set -eo pipefail; mkdir "$0"; ${SCRIPTS[program]} > "$0/part-0"`,
+      `set -eo pipefail; mkdir "$0"; ${SCRIPTS[program as CommonProgram]} > "$0/part-0"`,
       output,
       ...inputs,
     ],

@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { MB } from "../../../shared/base/units.ts";
 import { type Engine, type Paths, THREADS } from "../engine.ts";
 import type { Command } from "../measure.ts";
+import { isCommon } from "../workloads.ts";
 import { classes, defines, findJars, java } from "./install.ts";
 
 /** Word count's combiner shrinks each spill, and small spills sort within the CPU's cache. The rest spill once. */
@@ -38,6 +39,7 @@ export function hadoop(cache: string): Engine | undefined {
     title: "Hadoop",
     version: /hadoop-client-api-([\d.]+)\.jar/.exec(jars.join())![1]!,
     isJvm: true,
+    runs: isCommon,
     command: ({ program }, paths) => command(program, paths),
     wordCountVariant: { title: "Hadoop, in-mapper HashMap", command: (paths) => command("wordcount-hashmap", paths) },
   };

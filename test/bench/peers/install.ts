@@ -10,7 +10,7 @@ export const DUCKDB_VERSION = "2.0.1";
 export async function installPeers(cache: string): Promise<void> {
   console.error(`Installing Hadoop, Spark and DuckDB in ${join(cache, "peers")}`);
   await execute("python3", ["-m", "venv", join(cache, "peers")]);
-  await execute(python(cache), ["-m", "pip", "install", `pyspark==${SPARK_VERSION}`, `duckdb==${DUCKDB_VERSION}`]);
+  await execute(python(cache), ["-m", "pip", "install", `pyspark==${SPARK_VERSION}`, `duckdb-cli==${DUCKDB_VERSION}`]);
   const sources = globSync("*.java", { cwd: projectFile("test/bench/peers"), absolute: true });
   await execute("javac", ["-proc:none", "-cp", findJars(cache, "*").join(":"), "-d", classes(cache), ...sources]);
 }

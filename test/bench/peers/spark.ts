@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { type Engine, THREADS } from "../engine.ts";
+import { isCommon } from "../workloads.ts";
 import { classes, defines, findJars, java, SPARK_VERSION } from "./install.ts";
 
 /** What spark-submit would open. Starting the JVM directly saves Spark the time of its launcher. */
@@ -12,6 +13,7 @@ export function spark(cache: string): Engine | undefined {
     title: "Spark",
     version: SPARK_VERSION,
     isJvm: true,
+    runs: isCommon,
     command: ({ program }, { inputs, output }) => [
       ...java(cache, findJars(cache, "*")),
       ...OPENED.map((name) => `--add-opens=java.base/${name}=ALL-UNNAMED`),
