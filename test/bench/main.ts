@@ -8,6 +8,8 @@ import type { Engine } from "./engine.ts";
 import { fanfold, projectFile } from "./fanfold.ts";
 import { coldStart } from "./lambda/cold-start.ts";
 import { link } from "./lambda/link.ts";
+import { plannedRuns, taskRates } from "./large/rates.ts";
+import { crampedSort, throttledSort } from "./large/sorts.ts";
 import { duckdb } from "./peers/duckdb.ts";
 import { findDuckdb } from "./peers/duckdb-binary.ts";
 import { gnu } from "./peers/gnu.ts";
@@ -26,6 +28,10 @@ const BENCHMARKS = {
   compare: () => compare([fanfold, ...installedPeers()], { ...options, workloads: possibleWorkloads() }),
   link: () => link({ ...options, workloads: possibleWorkloads().filter((name) => !WORKLOADS[name].writesParquet) }),
   "cold-start": () => coldStart(options),
+  "throttled-sort": () => throttledSort(options),
+  "cramped-sort": () => crampedSort(options),
+  "task-rates": () => taskRates(options),
+  "planned-runs": () => plannedRuns(options),
   scale: () => scale(options),
   streaming: () => streamingBenchmark(options),
   "streaming-conformance": () => streamingConformance(options),

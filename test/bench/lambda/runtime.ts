@@ -1,20 +1,19 @@
 // Stands in for Lambda's runtime: loads the handler file that it is given, then calls it for each message.
 import { readFileSync } from "node:fs";
-import type { Usage } from "../measure.ts";
 
 const { handler } = require(process.argv[2]!);
-const context = {
-  memoryLimitInMB: process.env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE,
-  getRemainingTimeInMillis: (): number => 15 * 60_000,
-};
+const timeoutMs = Number(process.argv[3]);
 
 process.on("message", async (event) => {
   const start = performance.now();
   const cpuAtStart = process.cpuUsage();
-  await handler(event, context);
+  const answer = await handler(event, {
+    memoryLimitInMB: process.env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE,
+    getRemainingTimeInMillis: (): number => start + timeoutMs - performance.now(),
+  });
   const { user, system } = process.cpuUsage(cpuAtStart);
   const wallSeconds = (performance.now() - start) / 1000;
-  process.send!({ wallSeconds, cpuSeconds: (user + system) / 1e6, peakMb: peakMb() } satisfies Usage);
+  process.send!({ wallSeconds, cpuSeconds: (user + system) / 1e6, peakMb: peakMb(), answer });
 });
 process.send!("loaded");
 
