@@ -99,7 +99,8 @@ async function cutUp(store: Store, { small, large }: Sides, shareBytes: number):
     const isHot: boolean = keyBytes > mostBytes;
     const to: Buffer | undefined = isHot ? next : index.endOfRange({ from }, mostBytes);
     const share = shareOf({ from, to });
-    const of = Math.min(Math.ceil(keyBytes / shareBytes), Math.max(small.length, large.length));
+    // Every record of a slice makes a joined one, which in other shares many do not. So slices are half their size.
+    const of = Math.min(Math.ceil((2 * keyBytes) / shareBytes), Math.max(small.length, large.length));
     if (isHot) for (let number = 0; number < of; number++) shares.push({ ...share, slice: { number, of } });
     else shares.push(share);
     from = to;

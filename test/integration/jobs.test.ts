@@ -1,3 +1,4 @@
+import { GetExecutionHistoryCommand } from "@aws-sdk/client-sfn";
 import { beforeAll, expect, test } from "vitest";
 import { DeployedStack } from "../support/localstack/deployed-stack.ts";
 import { auditCalls } from "../support/localstack/recorded-calls.ts";
@@ -89,6 +90,21 @@ describeOnLocalStack("jobs on the deployed stack", () => {
     expect(text.trimEnd().split("\n").sort()).toEqual(["rain\t2", "sun\t3"]);
     expect(summary.stages[0].cache).toEqual({ maps: 3, reusedMaps: 2, bytes: 22, reusedBytes: 14, notes: [] });
     expect(await stack.list(stack.url("Work", "cache/_entries"))).toHaveLength(3);
+  });
+
+  test.concurrent.each(["tf-idf", "shipping-priority"])("the graph %s gives what it gives locally", async (job) => {
+    await runBoth(stack, job, filesIn(`jobs/samples/${job}`));
+  });
+
+  test.concurrent("a loop converges, leaves no data behind, and could run 200 rounds in one execution", async () => {
+    const { id, summary } = await runBoth(stack, "pagerank", { "links.txt": "a b\n" });
+    expect(summary).toMatchObject({ rounds: 3, converged: true });
+    expect((await stack.list(stack.url("Work", `runs/${id}`))).filter((name) => name.startsWith("stage-"))).toEqual([]);
+    const [{ executionArn }] = await stack.executions(id);
+    const { events = [] } = await stack.sfn.send(new GetExecutionHistoryCommand({ executionArn, maxResults: 1000 }));
+    const waves = events.filter(({ type }) => type === "MapRunStarted").length;
+    expect(waves).toBe(3 + 3 * 3 + 1);
+    expect((events.length / waves) * 3 * 200).toBeLessThan(25_000);
   });
 
   test("each function's policy allows every call that it made", async ({ skip }) => {

@@ -1,16 +1,17 @@
-import { type Identity, identity } from "../../api/aggregators/identity.ts";
 import type { Key } from "../../api/key.ts";
 import { RunError } from "../../base/errors.ts";
 import { KB, MB } from "../../base/units.ts";
-import { Span } from "../../shuffle/codec/bytes.ts";
+import { Span, sameBytes } from "../../shuffle/codec/bytes.ts";
+import { KeyWriter } from "../../shuffle/codec/key-writer.ts";
 import type { SegmentRange } from "../../shuffle/codec/segment.ts";
 import type { Groups } from "../../shuffle/merge/groups.ts";
+import { rangeBytes } from "../../shuffle/read/fetch.ts";
 import { asLostSide, type OpenSide } from "./sorted-side.ts";
 
 /** A side is chosen by the size of its files, and compressed ones can hold far more than they seem to. */
 const MOST_BYTES = 512 * MB;
-/** About what V8 needs for an entry of a Map, beside the characters of its key. */
-const KEY_BYTES = 96;
+/** An entry begins with the size of its key, and the place where it ends. */
+const HEADER_BYTES = 8;
 
 /** The table of this process's last task. Job code gets only copies of its values, so it cannot have changed. */
 let kept: { readonly segments: string; readonly table: JoinTable } | undefined;
@@ -22,7 +23,7 @@ export async function tableOf(segments: readonly SegmentRange[], open: OpenSide)
   try {
     const side = await open(segments);
     try {
-      kept = { segments: name, table: new JoinTable(side.groups) };
+      kept = { segments: name, table: new JoinTable(side.groups, rangeBytes(segments)) };
       return kept.table;
     } finally {
       side.close();
@@ -32,40 +33,82 @@ export async function tableOf(segments: readonly SegmentRange[], open: OpenSide)
   }
 }
 
-/** The small side of a join in the map. The values of each key lie together, encoded. */
+/** The small side of a join in the map. It stays encoded, which spares memory and the garbage collector. */
 export class JoinTable {
-  private readonly numbers = new Map<Identity, number>();
-  /** Where the values of each key begin, and where the last end. */
-  private readonly starts = [0];
-  private readonly values = Span.allocate(KB);
+  /** For each key: a header, the key, and its values. */
+  private readonly entries: Span;
+  /** Pairs of a key's hash and where its entry's header ends, which is 0 in a free slot. At most half are taken. */
+  private readonly slots: Int32Array;
+  private readonly keys = new KeyWriter({});
+  private readonly sought = Span.allocate(KB);
 
-  constructor(groups: Groups) {
-    const { numbers, starts, values } = this;
+  constructor(groups: Groups, expectedBytes: number) {
     const { cursor } = groups;
-    for (let keyBytes = 0; groups.next(); starts.push(values.at)) {
-      numbers.set(identity(groups.key()), numbers.size);
-      keyBytes += KEY_BYTES + groups.keyBytes;
+    const entries = Span.allocate(KB + Math.ceil(1.5 * expectedBytes));
+    while (groups.next()) {
+      const header = entries.at;
+      entries.reserve(HEADER_BYTES);
+      entries.at += HEADER_BYTES;
+      entries.append(groups.encodedKey, 0, groups.keyBytes);
       while (groups.nextRecord()) {
-        values.append(cursor.block, cursor.valueAt, cursor.end);
-        if (keyBytes + values.at > MOST_BYTES) throw tooLarge();
+        entries.append(cursor.block, cursor.valueAt, cursor.end);
+        if (entries.at > MOST_BYTES) throw tooLarge();
       }
+      entries.view.setInt32(header, groups.keyBytes, true);
+      entries.view.setInt32(header + 4, entries.at, true);
     }
+    this.entries = entries;
+    this.slots = new Int32Array(2 ** Math.ceil(Math.log2(4 * (groups.count + 1))));
+    for (let header = 0; header < entries.at; header = entries.view.getInt32(header + 4, true)) this.place(header);
   }
 
-  /** Which key of the table it is, if any. */
-  find(key: Key): number | undefined {
-    return this.numbers.get(identity(key));
-  }
-
-  /** Where the values of that key begin. They end where those of the next begin. */
-  startOf(number: number): number {
-    return this.starts[number]!;
+  /** Moves a reader to the values of a key, and gives their end. That is 0 if it has none. Throws if it is no key. */
+  seek(key: Key, reader: Span): number {
+    const { slots, sought, entries } = this;
+    sought.at = 0;
+    this.keys.write(sought, key);
+    const size = sought.at;
+    const hash = hashOf(sought, 0, size);
+    const mask = slots.length - 2;
+    for (let slot = hash & mask; slots[slot + 1] !== 0; slot = (slot + 2) & mask) {
+      if (slots[slot] !== hash) continue;
+      const keyAt = slots[slot + 1]!;
+      if (entries.view.getInt32(keyAt - HEADER_BYTES, true) !== size || !sameBytes(entries, keyAt, sought, size))
+        continue;
+      reader.at = keyAt + size;
+      return entries.view.getInt32(keyAt - 4, true);
+    }
+    return 0;
   }
 
   /** Each reader needs its own place in the values. */
   newReader(): Span {
-    return new Span(this.values.bytes);
+    return new Span(this.entries.bytes);
   }
+
+  private place(header: number): void {
+    const { slots, entries } = this;
+    const keyAt = header + HEADER_BYTES;
+    const hash = hashOf(entries, keyAt, keyAt + entries.view.getInt32(header, true));
+    const mask = slots.length - 2;
+    let slot = hash & mask;
+    while (slots[slot + 1] !== 0) slot = (slot + 2) & mask;
+    slots[slot] = hash;
+    slots[slot + 1] = keyAt;
+  }
+}
+
+function hashOf({ bytes, view }: Span, start: number, end: number): number {
+  let hash = 0;
+  let at = start;
+  for (; at + 4 <= end; at += 4) hash = mixed(hash ^ view.getInt32(at, true));
+  for (; at < end; at++) hash = mixed(hash ^ bytes[at]!);
+  return mixed(hash);
+}
+
+function mixed(word: number): number {
+  const product = Math.imul(word, 0x9e3779b1);
+  return product ^ (product >>> 15);
 }
 
 function tooLarge(): RunError {

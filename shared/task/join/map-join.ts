@@ -1,5 +1,4 @@
 import type { Key } from "../../api/key.ts";
-import { checkKey } from "../../api/key-order.ts";
 import { messageOf, RunError } from "../../base/errors.ts";
 import type { RecordBatch } from "../../formats/reader.ts";
 import type { Oddities } from "../../ledger/counters.ts";
@@ -45,18 +44,16 @@ export class TableJoin implements RecordBatch {
   }
 
   next(): boolean {
-    const { matches, table, sides, tally } = this;
+    const { matches, sides, tally } = this;
     const { records } = this.batch;
     this.continues = matches.at < this.matchesEnd;
     if (this.continues) return this.takeMatch();
     while (records.next()) {
       this.record = this.large = records.record;
       if (records.problem !== undefined) return true;
-      const number = this.find(this.large);
-      if (number !== undefined) {
+      this.matchesEnd = this.seek(this.large);
+      if (this.matchesEnd > 0) {
         tally.joinMatches++;
-        matches.at = table.startOf(number);
-        this.matchesEnd = table.startOf(number + 1);
         return this.takeMatch();
       }
       tally.joinMisses++;
@@ -74,12 +71,10 @@ export class TableJoin implements RecordBatch {
     return true;
   }
 
-  private find(record: unknown): number | undefined {
+  private seek(record: unknown): number {
     try {
       const key = this.sides.keyOfLarge(record);
-      if (matchesNothing(key)) return undefined;
-      checkKey(key, "a key");
-      return this.table.find(key as Key);
+      return matchesNothing(key) ? 0 : this.table.seek(key as Key, this.matches);
     } catch (error) {
       const { file, unit } = this.batch;
       throw new RunError(`${file}, ${unit} ${this.offset}: ${messageOf(error)}`, { file, offset: this.offset }, error);
