@@ -49,6 +49,8 @@ export class DiskBodies implements Bodies {
   }
 
   load(body: Body): Buffer {
+    // The replies that the model makes itself, such as listings, are in memory.
+    if (Buffer.isBuffer(body)) return body;
     const data = Buffer.allocUnsafe(body.length);
     let at = 0;
     for (const { path, start, length } of (body as DiskBody).extents) {

@@ -9,7 +9,7 @@ import { type Call, Cloud } from "./cloud.ts";
 import { RequestRate } from "./request-rate.ts";
 import { BLOCK_BYTES, checkSorted, randomLines, Tally } from "./sort-data.ts";
 
-export const TOTAL_SORT = "total-sort";
+export const TOTAL_SORT = "sort";
 const TASKS_AT_ONCE = 2;
 /** The requests allowed are those that this many tasks would have if 100 shared S3's rate. */
 const SHARE_OF_RATE = TASKS_AT_ONCE / 100;
