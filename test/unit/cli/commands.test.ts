@@ -52,8 +52,8 @@ test.each([".", "mine.txt"])("init leaves %s alone, since it holds something", a
 test("docs/cli.md has every command and flag, and no others", async () => {
   const manual = readFileSync(join(import.meta.dirname, "../../../docs/cli.md"), "utf8");
   const help = (await runCli(["--help"])).stdout;
-  const commands = [...help.matchAll(/^ {2}(\w+) \[options\]|^ {2}(init) /gm)].map((match) => match[1] ?? match[2]!);
-  const documented = [...manual.matchAll(/^\| `fanfold (\w+)/gm)].map((match) => match[1]);
+  const commands = [...help.matchAll(/^ {2}([\w-]+) \[options\]|^ {2}(init) /gm)].map((match) => match[1] ?? match[2]!);
+  const documented = [...manual.matchAll(/^\| `fanfold ([\w-]+)/gm)].map((match) => match[1]);
   expect(documented.sort()).toEqual(commands.sort());
 
   const helps = await Promise.all(commands.map(async (command) => (await runCli([command, "--help"])).stdout));
