@@ -30,6 +30,11 @@ test.each(PAGES)("the links in %s lead somewhere", (page) => {
   expect(broken.map(([link]) => link)).toEqual([]);
 });
 
+test("the README's index lists every page", () => {
+  const listed = [...read("README.md").matchAll(/^\| \[.*?\]\((docs\/.*?)\)/gm)].map(([, page]) => page);
+  expect(listed.sort()).toEqual(PAGES.slice(1).sort());
+});
+
 test("every counter is documented", () => {
   const page = read("docs/architecture.md");
   expect(Object.keys(newCounters()).filter((name) => !page.includes(`\`${name}\``))).toEqual([]);
