@@ -9,9 +9,10 @@ import type { RunLedger } from "../ledger/run-ledger.ts";
 import { countersOf, type Seal } from "../ledger/seal.ts";
 import { FAN_OUT } from "../store/store.ts";
 import { Loops } from "./loops.ts";
+import { mapRelays } from "./map-relays.ts";
 import { sealStage } from "./seal-stage.ts";
 import type { StageState } from "./stage-state.ts";
-import { mapRelays, readStage } from "./stage-state.ts";
+import { readStage } from "./stage-state.ts";
 import { afterWave } from "./wave-failures.ts";
 import type { Finished, Work } from "./work-left.ts";
 import { workLeft } from "./work-left.ts";
@@ -70,7 +71,7 @@ async function advanceInRound(
           ? plan.firstStage
           : ((await ledger.stagePlan(number).get()) ?? (await writeStagePlan(host, ledger, plan, number, sources)));
       const { state, left } = await examine(host, await readStage(ledger, number, planned), previousWave);
-      if ("tasks" in left) for (const relay of mapRelays(state)) mapped.push(...relay.commits);
+      if ("tasks" in left) for (const relay of mapRelays(state)) if (!relay.inDoubt) mapped.push(...relay.commits);
       refuseBadRecords(plan, [...loops.spent(), ...sealed()], "tasks" in left ? mapped : [...mapped, ...left.commits]);
       if ("tasks" in left) {
         unfinished.push({ state, work: left });

@@ -15,8 +15,9 @@ import type { IndexedSegment } from "../shuffle/read/partition-index.ts";
 import { PartitionIndex } from "../shuffle/read/partition-index.ts";
 import type { Store } from "../store/store.ts";
 import { MapOutputs } from "./map-outputs.ts";
+import { mapRelays } from "./map-relays.ts";
 import type { StageState } from "./stage-state.ts";
-import { mapRelays, readStage } from "./stage-state.ts";
+import { readStage } from "./stage-state.ts";
 
 const SHARE_BYTES = { least: 2 * MB, most: 1.5 * GB };
 /** A partition is cut up if it is this many times the usual one. */

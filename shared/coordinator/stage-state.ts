@@ -3,7 +3,7 @@ import { taskName } from "../ledger/names.ts";
 import type { Loss, PlannedStage } from "../ledger/plan.ts";
 import type { RunLedger } from "../ledger/run-ledger.ts";
 import type { Phase, TaskId } from "../ledger/task-id.ts";
-import { compareTasks, taskId } from "../ledger/task-id.ts";
+import { compareTasks } from "../ledger/task-id.ts";
 
 /** What is known of a stage that is planned and not yet sealed. */
 export interface StageState {
@@ -42,14 +42,6 @@ export function relayFrom<P extends Phase>({ commits }: StageState, first: TaskI
     done.push(commit as Commit<P>);
     if (!("rest" in commit) || commit.rest === undefined) return { commits: done, next: undefined };
   }
-}
-
-/** One for each split, in input order. */
-export function mapRelays(state: StageState): Relay<"map">[] {
-  const redos = new Map(state.losses.flatMap(({ splits }, at) => splits.map((split) => [split, at + 1] as const)));
-  return Array.from({ length: state.plan.splitCount }, (_, split) =>
-    relayFrom(state, { ...taskId(state.index, "map", split), redo: redos.get(split) }),
-  );
 }
 
 /** The commits of scans or samples, which are never done again. */

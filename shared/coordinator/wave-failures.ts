@@ -3,8 +3,8 @@ import { RunError } from "../base/errors.ts";
 import { taskName } from "../ledger/names.ts";
 import { FAN_OUT } from "../store/store.ts";
 import { MapOutputs } from "./map-outputs.ts";
+import { mapRelays } from "./map-relays.ts";
 import type { StageState } from "./stage-state.ts";
-import { mapRelays } from "./stage-state.ts";
 import type { Work } from "./work-left.ts";
 
 /** Losses are rare, so this many in one stage mean that something goes on removing or damaging its data. */

@@ -6,14 +6,15 @@ import type { Split } from "../ledger/split.ts";
 import type { Phase, TaskId } from "../ledger/task-id.ts";
 import { taskId } from "../ledger/task-id.ts";
 import type { PhaseSpec, ReduceSpec } from "../ledger/task-spec.ts";
-import { needsScan, unpackedBytes } from "../planner/layout.ts";
+import { followsCut, needsScan, unpackedBytes } from "../planner/layout.ts";
 import { sampleStride } from "../planner/sampling.ts";
 import { shuffleGroupSize } from "../planner/shuffle-objects.ts";
 import { divisionOf } from "./divide.ts";
 import { MapOutputs } from "./map-outputs.ts";
+import { type MapRelay, mapRelays, scannedStates } from "./map-relays.ts";
 import { writeBoundaries } from "./range-boundaries.ts";
 import type { Relay, StageState } from "./stage-state.ts";
-import { commitsOf, mapRelays, relayFrom } from "./stage-state.ts";
+import { commitsOf, relayFrom } from "./stage-state.ts";
 
 /** The uncommitted tasks of one phase. */
 export interface Work {
@@ -33,7 +34,7 @@ export interface Finished {
 /** The first phase of a stage that has uncommitted tasks. It follows from the stage's records alone. */
 export async function workLeft(state: StageState, divideAbove?: number): Promise<Work | Finished> {
   const relays = mapRelays(state);
-  const early = (await scans(state)) ?? samples(state) ?? workOf(state, "map", relays, mapSpecs(state, relays));
+  const early = (await scans(state, relays)) ?? samples(state) ?? workOf(state, "map", relays, mapSpecs(state, relays));
   if (early) return early;
 
   const maps = relays.flatMap((relay) => relay.commits);
@@ -56,8 +57,10 @@ function workOf(
   return tasks.length === 0 ? undefined : { phase, tasks, total: committed + tasks.length, specs };
 }
 
-async function scans(state: StageState): Promise<Work | undefined> {
-  if (commitsOf(state, "scan").length === state.plan.scanCount) return undefined;
+async function scans(state: StageState, relays: readonly MapRelay[]): Promise<Work | undefined> {
+  const done = commitsOf(state, "scan").length;
+  if (done === state.plan.scanCount) return undefined;
+  if (state.plan.guessesStates && done === 0 && !relays.some((relay) => relay.wantsScans)) return undefined;
   const specs: PhaseSpec[] = [];
   for await (const [at, split] of splitsOf(state)) {
     const id = taskId(state.index, "scan", at);
@@ -96,15 +99,18 @@ async function* sampleShares(state: StageState): AsyncGenerator<SampleShare> {
   for await (const [, split] of splitsOf(state)) yield { split, stride };
 }
 
-async function* mapSpecs(state: StageState, relays: readonly Relay<"map">[]): AsyncGenerator<PhaseSpec> {
+async function* mapSpecs(state: StageState, relays: readonly MapRelay[]): AsyncGenerator<PhaseSpec> {
   const { ledger, index, plan } = state;
   if (plan.ranged) await writeBoundaries(ledger, index, plan, commitsOf(state, "sample"));
   const groupSize = shuffleGroupSize(plan.splitCount, plan.reducers);
   for await (const [at, split] of splitsOf(state)) {
-    const { commits, next } = relays[at] as Relay<"map">;
+    const { commits, next, startState, inDoubt } = relays[at] as MapRelay;
+    if (!next) continue;
     const piece = commits.reduce((total, { rest }) => total + (rest?.piece ?? 0), 0);
-    if (next)
-      yield { phase: "map", id: next, split: split.slice(piece), from: commits.at(-1)?.rest?.offset ?? 0, groupSize };
+    const from = commits.at(-1)?.rest?.offset ?? 0;
+    const isUnknown = commits.length === 0 && startState === undefined && followsCut(split, plan.scanned);
+    const guesses = inDoubt || isUnknown || undefined;
+    yield { phase: "map", id: next, split: startingIn(startState, split).slice(piece), from, groupSize, guesses };
   }
 }
 
@@ -129,13 +135,16 @@ function* reduceSpecs(shares: readonly Share[], outputs: MapOutputs): Generator<
   }
 }
 
-/** With their numbers. Each piece of a scanned file starts in the state in which the piece before it ends. */
+/** With their numbers, and the states that scans have found. */
 async function* splitsOf(stage: StageState): AsyncGenerator<[number, Split]> {
-  const scanned = new Map(commitsOf(stage, "scan").map(({ id, states }) => [id.index, states]));
+  const states = scannedStates(stage);
   let at = 0;
-  let state = 0;
   for await (const split of readLines<Split>(stage.ledger.store, stage.plan.splits)) {
-    yield [at, state === 0 ? split : split.map((piece) => ({ ...piece, state }))];
-    state = scanned.get(at++)?.[state] ?? 0;
+    yield [at, startingIn(states?.[at], split)];
+    at++;
   }
+}
+
+function startingIn(state: number | undefined, split: Split): Split {
+  return state ? split.map((piece) => ({ ...piece, state })) : split;
 }

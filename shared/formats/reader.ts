@@ -36,10 +36,12 @@ export interface RecordBatch {
   readonly size: number;
 }
 
-/** What a reader drops that a user should hear of. */
+/** What a reader has found in a piece, beside its records. */
 export interface Tally {
   /** Rows of empty cells. Blank lines do not count. */
   emptyRows: number;
+  /** What `scan` would give for the piece, from the state that it was read in. Unset where the file ends. */
+  endState?: number;
 }
 
 /** One input format. Whatever the cuts, the pieces of a file together give each record once, in order. */
@@ -56,7 +58,8 @@ export interface Reader {
   read(source: ByteSource, piece: Piece, tally?: Tally): AsyncIterable<RecordBatch>;
   /**
    * For formats where a piece cannot tell alone where its first record begins: for each `state` that may hold at the
-   * piece's start, the one that then holds at its end. All pieces are scanned in parallel before any is mapped.
+   * piece's start, the one that then holds at its end. A map scans the bytes before its piece for a guess,
+   * and whole pieces are scanned only where guesses will not do.
    */
   scan?(source: ByteSource, piece: Piece): Promise<number[]>;
   /**

@@ -45,6 +45,12 @@ export interface MapResult extends Written {
   readonly segments?: Segments;
   /** The first record that it left for another task, if its deadline came first. */
   readonly rest?: SplitPosition;
+  /** The reader's state that it took to hold at the split's start, if it could not be sure. */
+  readonly guess?: number;
+  /** The state at the split's end, if it read so far and the file goes on. */
+  readonly endState?: number;
+  /** It met an error that a wrong guess may have caused, and has written nothing. */
+  readonly gaveUp?: boolean;
 }
 
 export interface ReduceResult extends Written {

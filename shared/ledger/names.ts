@@ -13,7 +13,8 @@ export function numberOf({ index, share, handOvers }: TaskId): string {
 
 /** How a task is known in records, logs and messages: `stage-0/map-00012`. */
 export function taskName(id: TaskId): string {
-  return `stage-${id.stage}/${id.phase}-${numberOf(id)}${id.redo ? `-again-${id.redo}` : ""}`;
+  const again = `${id.redo ? `-again-${id.redo}` : ""}${id.corrected ? "-corrected" : ""}`;
+  return `stage-${id.stage}/${id.phase}-${numberOf(id)}${again}`;
 }
 
 /** Unique, and it tells when the attempt began. */

@@ -23,6 +23,8 @@ export interface StagePlan {
   readonly joins?: JoinPlan;
   /** Whether its files are cut so that a cache can use its splits again. */
   readonly stableSplits?: boolean;
+  /** Whether maps guess what scans would find, which then run only if guesses go wrong. */
+  readonly guessesStates?: boolean;
 }
 
 /** A stage whose input exists. Its lists are kept apart, since a million files make them large. */

@@ -11,6 +11,8 @@ export interface TaskId {
   readonly handOvers: number;
   /** Which of the stage's losses made it necessary, counted from 1. See `Loss`. */
   readonly redo?: number;
+  /** It maps a split again, from a state that is known, since the first map guessed wrong or gave up. */
+  readonly corrected?: boolean;
 }
 
 const PHASES: readonly Phase[] = ["scan", "sample", "map", "reduce"];

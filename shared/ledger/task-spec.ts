@@ -19,6 +19,8 @@ export interface MapSpec {
   readonly from: number;
   /** How many neighbouring partitions share one shuffle object. */
   readonly groupSize: number;
+  /** Set while the reader's state at the split's start is not known. */
+  readonly guesses?: boolean;
 }
 
 export interface ReduceSpec {

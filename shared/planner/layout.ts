@@ -177,7 +177,9 @@ export function planStage(
   const stableSplits = settings?.cache && (reducers > 0 || (settings.reducers ?? resultReducers) !== 0);
   const uncutBytes = job.streaming && STREAMING_UNCUT_BYTES;
   const resolved = resolveSettings(job.settings, settings);
-  return { settings: resolved, reducers, combines, ranged, divisible, stableSplits, uncutBytes };
+  // A cache keeps the scans, and could not keep a map that rests on a guess.
+  const guessesStates = !settings?.cache;
+  return { guessesStates, settings: resolved, reducers, combines, ranged, divisible, stableSplits, uncutBytes };
 }
 
 /** An input that has no reader is held in memory, and may be cut anywhere. */
@@ -197,7 +199,10 @@ export function layOutStage(
   const enterable = (file: InputFile): boolean => readers.get(file.input)?.unit === "byte" && splittable(file);
   const stride = sampleStride(textBytes(files), plan.reducers);
   const samples = plan.ranged ? planSamples(splits, plan.reducers, stride, enterable) : undefined;
-  return { plan, splitSize, splits, samples, scanned: [...readers.keys()].filter((name) => readers.get(name)?.scan) };
+  const scanned = [...readers.keys()].filter((name) => readers.get(name)?.scan);
+  // Samples of whole splits need their states before any map has run.
+  const guessesStates = plan.guessesStates && (!plan.ranged || samples !== undefined);
+  return { plan: { ...plan, guessesStates }, splitSize, splits, samples, scanned };
 }
 
 function cutIntoSplits(
@@ -225,6 +230,11 @@ function cutIntoSplits(
 /** A cut file has a split to each piece. What holds at the end of its last piece is of no use. */
 export function needsScan([piece]: Split, scanned: readonly string[]): boolean {
   return piece !== undefined && piece.end < piece.size && scanned.includes(piece.input);
+}
+
+/** Whether the split's state depends on the split before it. */
+export function followsCut([piece]: Split, scanned: readonly string[]): boolean {
+  return piece !== undefined && piece.start > 0 && scanned.includes(piece.input);
 }
 
 /** About how many bytes the files hold once they are unpacked. */

@@ -1,6 +1,6 @@
 import type { Job } from "../api/job.ts";
 import type { Host } from "../host/host.ts";
-import type { AttemptReport, TaskResult } from "../ledger/commit.ts";
+import type { AttemptReport, MapResult, TaskResult } from "../ledger/commit.ts";
 import type { Counters, Oddities } from "../ledger/counters.ts";
 import type { Plan } from "../ledger/plan.ts";
 import type { RunLedger } from "../ledger/run-ledger.ts";
@@ -25,6 +25,8 @@ export interface Attempt {
   readonly tempDir: string;
   readonly counters: Counters;
   readonly oddities: Oddities;
+  /** Filled in by the source. */
+  readonly reading: Pick<MapResult, "endState">;
   readonly deadline: Deadline | undefined;
   readonly limits: Pick<Host, "deadline" | "diskBytes">;
   /** Writes a file of the stage's data. All that a map writes goes through this or `stage`, where a cache can see it. */

@@ -30,8 +30,8 @@ const MOST_STAGE_FILE_BYTES = 64 * MB;
 
 /** Reads files, and writes parts in the last stage and files for the next stage in any other. */
 export const STORED_PIECES: Pieces = {
-  async source({ ledger, job, counters }, split, from) {
-    return fileSource({ store: ledger.store, readers: await inputReaders(job), counters }, split, from);
+  async source({ ledger, job, counters, reading }, split, from) {
+    return fileSource({ store: ledger.store, readers: await inputReaders(job), counters, reading }, split, from);
   },
 
   lines: fileLines,

@@ -22,6 +22,7 @@ import { isDiskFull } from "../store/file/errors.ts";
 import type { Attempt, WorkDone } from "./attempt.ts";
 import { cachedWork } from "./cache/cached-work.ts";
 import { deadlineOf } from "./deadline.ts";
+import { mapFromGuess } from "./guessed-start.ts";
 import { BadRecords } from "./job/bad-records.ts";
 import { JobRunner } from "./job/job-runner.ts";
 import { withJoin } from "./join/with-join.ts";
@@ -73,7 +74,7 @@ async function attemptTask(host: Host, ledger: RunLedger, ref: TaskRef, pieces: 
   const job = stagesOf(loaded.job)[index] as Job;
   const counters = newCounters();
   const toUndo: { abort(): Promise<void> }[] = [];
-  const undo = (): Promise<unknown> => Promise.all(toUndo.map((piece) => piece.abort()));
+  const undo = (): Promise<unknown> => Promise.all(toUndo.splice(0).map((piece) => piece.abort()));
   const attempt: Attempt = {
     id,
     dataName: dataName(id, attemptId),
@@ -84,6 +85,7 @@ async function attemptTask(host: Host, ledger: RunLedger, ref: TaskRef, pieces: 
     tempDir: host.tempDir,
     counters,
     oddities: noOddities(),
+    reading: {},
     deadline: deadlineOf(host, spec.phase === "reduce" ? "reduce" : "map", counters),
     limits: host,
     create: (path, expectedBytes) => host.store.create(path, expectedBytes),
@@ -96,7 +98,9 @@ async function attemptTask(host: Host, ledger: RunLedger, ref: TaskRef, pieces: 
 
   const cache = plan.request.settings?.cache ? host.cache : undefined;
   const perform = (own: Attempt, ownSpec: TaskSpec): Promise<WorkDone> =>
-    doWork(...withJoin(own, pieces), loaded, ownSpec);
+    ownSpec.phase === "map" && ownSpec.guesses
+      ? mapFromGuess(own, ownSpec, (split) => perform(own, { ...ownSpec, split, guesses: false }), undo)
+      : doWork(...withJoin(own, pieces), loaded, ownSpec);
   const working = cache ? cachedWork(cache, attempt, spec, perform) : perform(attempt, spec);
   const work = await working.catch(async (error: unknown) => {
     await undo();
@@ -105,7 +109,9 @@ async function attemptTask(host: Host, ledger: RunLedger, ref: TaskRef, pieces: 
   // From here on a failure undoes nothing: the commit may have been written though its reply was lost.
   const { oddities } = attempt;
   const report = { id, attempt: attemptId, startedAt, endedAt: Date.now(), counters, oddities, usage: meter() };
-  const winner = await ledger.commit(ref.task).claim({ ...work, ...report });
+  const winner = await ledger
+    .commit(ref.task)
+    .claim({ ...work, ...(spec.phase === "map" && attempt.reading), ...report });
   if (winner.attempt !== attemptId) await undo();
 }
 

@@ -47,6 +47,7 @@ export class CsvReader implements Reader {
       rows ??= new CsvRows(layout, piece, this.options, tally);
       yield* this.batch(rows, block);
     }
+    if (piece.end < piece.size) tally.endState = rows ? Number(rows.inQuotes) : (piece.state ?? 0);
     if (!rows) return;
     rows.pastEnd = true;
     for await (const block of rows.unfinished ? blocksAfter(source, piece, this.files) : []) {

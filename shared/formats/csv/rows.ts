@@ -92,6 +92,11 @@ export class CsvRows implements RecordBatch {
     return this.rowSize ?? this.lines.size;
   }
 
+  /** Whether the next line begins inside a quoted cell. */
+  get inQuotes(): boolean {
+    return this.inForeignRow || this.open !== undefined;
+  }
+
   get unfinished(): boolean {
     return this.open !== undefined || this.doubtful !== undefined;
   }

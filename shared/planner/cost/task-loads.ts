@@ -56,7 +56,7 @@ export function loadsOf(layout: StageLayout, assumed: Assumptions): { phases: Ph
     reads: splits.length,
     writes: partWrites(partition),
   };
-  const scans = splits.filter((split) => needsScan(split, scanned));
+  const scans = plan.guessesStates ? [] : splits.filter((split) => needsScan(split, scanned));
   const sampled = ranged ? (samples?.map(({ split }) => split) ?? splits) : [];
   // The coordinator reads what each sample task has written.
   const sampling = (split: Split): Load => ({ ...reading(split, mapRate), reads: split.length + 1, writes: 1 });

@@ -1,5 +1,5 @@
 import { prefetched } from "../../formats/prefetch.ts";
-import type { ByteSource, Reader, RecordBatch } from "../../formats/reader.ts";
+import type { ByteSource, Reader, RecordBatch, Tally } from "../../formats/reader.ts";
 import type { Counters } from "../../ledger/counters.ts";
 import type { Split } from "../../ledger/split.ts";
 import type { RecordSource } from "./source.ts";
@@ -11,11 +11,13 @@ export interface FileSourceOptions {
   /** By the name of the input. */
   readonly readers: ReadonlyMap<string, Reader>;
   readonly counters: Pick<Counters, "inputBytes" | "emptyRows">;
+  /** Receives the state at the end of each piece that is read so far. */
+  readonly reading?: Pick<Tally, "endState">;
 }
 
 /** The records of a split of files, whether a user's or an earlier stage's, from the offset `from` in its first piece. */
 export async function* fileSource(
-  { store, readers, counters }: FileSourceOptions,
+  { store, readers, counters, reading }: FileSourceOptions,
   split: Split,
   from = 0,
 ): RecordSource {
@@ -23,7 +25,7 @@ export async function* fileSource(
   for (const [piece, bytes] of prefetched(store, split)) {
     const reader = readers.get(piece.input) as Reader;
     const place = { input: piece.input, file: piece.path, unit: reader.unit, piece: index, base: piece.base };
-    const tally = { emptyRows: 0 };
+    const tally: Tally = { emptyRows: 0 };
     let skipping = index === 0 && from > 0;
     try {
       const batches = reader.read(bytes, skipping ? { ...piece, from } : piece, tally);
@@ -38,6 +40,7 @@ export async function* fileSource(
     } finally {
       counters.emptyRows += tally.emptyRows;
     }
+    if (reading) reading.endState = tally.endState;
     counters.inputBytes += piece.cutoff?.bytes ?? piece.end - piece.start;
     index++;
   }
