@@ -41,6 +41,7 @@ const row = fc.oneof(
     fc.constantFrom("c", ""),
   ),
 );
+const seldom = (given) => fc.oneof({ weight: 3, arbitrary: fc.constant(undefined) }, given);
 const options = fc.record(
   {
     columns: fc.constantFrom(
@@ -49,15 +50,15 @@ const options = fc.record(
       { c: optional(Number), b: optional(String), gone: optional(Number), dt: String },
       { b: optional(int32), c: (cell) => cell.length },
     ),
-    quote: fc.boolean(),
-    escape: fc.constantFrom("\\", '"'),
-    comment: fc.constantFrom("#", "ab", "é"),
-    nulls: fc.constantFrom(["NA"], ["-1", ""]),
-    decimal: fc.constantFrom(".", ","),
-    ragged: fc.boolean(),
-    totals: fc.constantFrom("skip", "keep"),
-    emptyRows: fc.constant("keep"),
-    encoding: fc.constant("latin1"),
+    quote: seldom(fc.boolean()),
+    escape: seldom(fc.constantFrom("\\", '"')),
+    comment: seldom(fc.constantFrom("#", "ab", "é")),
+    nulls: seldom(fc.constantFrom(["NA"], ["-1", ""])),
+    decimal: seldom(fc.constantFrom(".", ",")),
+    ragged: seldom(fc.boolean()),
+    totals: seldom(fc.constantFrom("skip", "keep")),
+    emptyRows: seldom(fc.constant("keep")),
+    encoding: seldom(fc.constant("latin1")),
   },
   { requiredKeys: [] },
 );

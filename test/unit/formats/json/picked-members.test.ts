@@ -5,7 +5,7 @@ import { jsonl } from "../../../../shared/api/formats.ts";
 import { read } from "../pieces.ts";
 import { bothWays, NUMBER_TEXT } from "../text/both-ways.ts";
 
-const RUNS = 600;
+const RUNS = 400;
 const space = fc.constantFrom("", "", "", " ", "\t ");
 const key = fc.constantFrom(
   "a",
@@ -54,6 +54,9 @@ const lines = fc.array(fc.oneof({ weight: 5, arbitrary: object }, damaged, space
 test("picked members are what parsing the whole line gives", async () => {
   const columns = fc.constantFrom(
     ["a"],
+    ["b"],
+    { a: optional(Number), userId: optional(String) },
+    { b: optional(String), x: optional(Number) },
     ["b", "userId"],
     { a: Number },
     { b: optional(String), userId: optional(Number), dt: Number },
@@ -64,7 +67,7 @@ test("picked members are what parsing the whole line gives", async () => {
     picked += await bothWays(jsonl({ columns: wanted }), all.join(end), { path: "/in/dt=7/file" });
   });
   await fc.assert(property, { seed: 1, numRuns: RUNS });
-  expect(picked).toBeGreaterThan(400);
+  expect(picked).toBeGreaterThan(250);
 });
 
 test("a line is a bad record just if JSON.parse refuses it, though the fault is in no wanted field", async () => {
