@@ -10,7 +10,8 @@ export interface StoppedExecution {
   readonly cause?: string | null;
 }
 
-const TOO_SLOW = "Raise the stack's timeout, or give each task less: more reducers, or a smaller splitSize.";
+const TOO_SLOW =
+  "Raise the stack's timeout, or give each task less: more reducers, or a smaller splitSize. A job with fixed reducers and its own reduce hands over only with divisible: true.";
 const TOO_BIG = "If it ran out of memory, raise the stack's memorySize or lower sortBuffer.";
 
 const REMEDIES: Readonly<Record<string, string>> = {

@@ -3,6 +3,7 @@ import { Duration, Size } from "aws-cdk-lib";
 import type { IKey } from "aws-cdk-lib/aws-kms";
 import type { ILayerVersion } from "aws-cdk-lib/aws-lambda";
 import type { IBucket } from "aws-cdk-lib/aws-s3";
+import { DEFAULT_MEMORY_MB } from "../shared/base/lambda-memory.ts";
 
 /** Everything below a folder of a bucket. */
 export interface Folder {
@@ -31,7 +32,7 @@ export interface MapReduceProps {
   readonly allowedInputs?: readonly Folder[];
   /** Where a `_READY` request may write besides the output bucket. Access is granted too. @default nowhere */
   readonly allowedOutputs?: readonly OutputFolder[];
-  /** Of each task and the coordinator, in MB. A new AWS account allows up to 3,008. @default 2048 */
+  /** Of each task and the coordinator, in MB. A new AWS account allows up to 3,008. @default 1536 */
   readonly memorySize?: number;
   /** Of each task. A map that nears it hands the rest of its split to a new task. @default 15 minutes */
   readonly timeout?: Duration;
@@ -50,7 +51,7 @@ export interface MapReduceProps {
 const DEFAULTS = {
   allowedInputs: [],
   allowedOutputs: [],
-  memorySize: 2048,
+  memorySize: DEFAULT_MEMORY_MB,
   timeout: Duration.minutes(15),
   ephemeralStorageSize: Size.gibibytes(10),
   maxConcurrency: 1000,

@@ -44,6 +44,8 @@ const REQUESTS_IN_TURN = 5;
 const TASK_TRANSITIONS = 2;
 /** A turn of the coordinator beside reading the commits, with the Map state's own requests. */
 const TURN = { reads: 10, writes: 9, transitions: 3, requestsInTurn: 12 };
+/** Looking at the output before the run, and again while publishing. */
+const OUTPUT_READS = 10;
 const READS_AT_ONCE = 16;
 const KEYS_PER_PAGE = 1000;
 
@@ -141,7 +143,7 @@ function coordinatorOf(run: RunLayout, waves: WaveEstimate[], assumed: Assumptio
   const usage: Usage = {
     gbSeconds: (seconds * assumed.memoryMb) / 1024,
     invocations: turns,
-    reads: turns * TURN.reads + commits,
+    reads: turns * TURN.reads + commits + OUTPUT_READS,
     writes: turns * TURN.writes + pages + Math.floor(commits / KEYS_PER_PAGE),
     transitions: turns * TURN.transitions,
   };

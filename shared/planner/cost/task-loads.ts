@@ -31,7 +31,8 @@ export function loadsOf(layout: StageLayout, assumed: Assumptions): { phases: Ph
   const reading = (split: Split, rate: number): Load => ({
     cpuSeconds: unpackedBytes(split) / rate,
     networkBytes: splitBytes(split),
-    reads: split.length,
+    // A piece from the middle of a file also reads how the file begins.
+    reads: split.length + split.filter(({ start }) => start > 0).length,
     writes: 0,
   });
 
@@ -59,7 +60,10 @@ export function loadsOf(layout: StageLayout, assumed: Assumptions): { phases: Ph
   const scans = plan.guessesStates ? [] : splits.filter((split) => needsScan(split, scanned));
   const sampled = ranged ? (samples?.map(({ split }) => split) ?? splits) : [];
   // The coordinator reads what each sample task has written.
-  const sampling = (split: Split): Load => ({ ...reading(split, mapRate), reads: split.length + 1, writes: 1 });
+  const sampling = (split: Split): Load => {
+    const read = reading(split, mapRate);
+    return { ...read, reads: read.reads + 1, writes: 1 };
+  };
   const phases: PhaseLoad[] = [
     { phase: "scan", tasks: scans.map((split) => reading(split, Number.POSITIVE_INFINITY)) },
     { phase: "sample", tasks: sampled.map(sampling) },

@@ -19,9 +19,11 @@ const TB = 1024 * GB;
 export const SHUFFLE_ALL: Job = { map: (line, emit) => emit(line as string, null) };
 
 export const INPUTS = {
+  "100 GB in 100 files": { files: 100, sizeOf: () => GB },
   "1 TB in 1,000 files": { files: 1000, sizeOf: () => Math.floor(TB / 1000) },
   // The worst case for the planner: all files but one are just over the mean, so each is cut in two.
   "1 TB in 1,000 uneven files": { files: 1000, sizeOf: (index) => (index === 0 ? MB : Math.floor(TB / 999)) },
+  "10 TB in 5,000 files": { files: 5000, sizeOf: () => Math.floor(TB / 500) },
   "a million files of 20 KB": { files: 1_000_000, sizeOf: () => 20 * KB },
   "two million files of 20 KB, the limit": { files: LIMITS.inputFiles, sizeOf: () => 20 * KB },
 } satisfies Record<string, Input>;

@@ -19,7 +19,7 @@ function largeInput(sizes: Record<string, number>): string {
 
 test("takes every flag of run, as check takes those that can change a result", () => {
   const flags = (command) => command.options.map((option) => option.flags).sort();
-  expect(flags(planCommand())).toEqual(flags(runCommand()));
+  expect(flags(planCommand())).toEqual([...flags(runCommand()), "--measure"].sort());
   expect(flags(checkCommand()).join(" ")).toMatch(/--max-bad-records .* --param .* --reducers/);
 });
 
@@ -55,6 +55,17 @@ test("fewer workers take longer over the same splits, and no combiner costs more
   expect(slow.splits).toEqual(usual.splits);
   expect(slow.estimate.seconds).toBeGreaterThan(3 * usual.estimate.seconds);
   expect(uncombined.estimate.cost.dollars).toBeGreaterThan(usual.estimate.cost.dollars);
+});
+
+test("--measure counts the time that a job waits", async () => {
+  const cwd = folderWith({
+    "slow.ts":
+      "export default { async map(line, emit) { await new Promise((go) => setTimeout(go, 50)); emit(line, 1); } };",
+    a: "line\n".repeat(2000),
+  });
+  const { estimate } = await json(["plan", "slow.ts", "a", "--measure"], cwd);
+  expect(estimate.seconds).toBeGreaterThan(0.9 * 2000 * 0.05);
+  expect((await json(["plan", "slow.ts", "a"], cwd)).estimate.seconds).toBeLessThan(20);
 });
 
 test.each([

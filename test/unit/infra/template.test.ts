@@ -67,7 +67,7 @@ describe("with the defaults", () => {
 
   test("the outputs name what a client needs", () => {
     expect(Object.keys(template.findOutputs("*")).sort().join(" ")).toBe(
-      "DeadLetterQueueUrl InputBucket Jobs LogGroups OutputBucket StateMachineArn WorkBucket",
+      "DeadLetterQueueUrl InputBucket JobCode Jobs LogGroups OutputBucket StateMachineArn WorkBucket",
     );
   });
 
@@ -207,7 +207,7 @@ test("two constructs share a stack, whatever its feature flags", () => {
   const build = (stack: Stack) => ["A", "B"].map((id) => new MapReduce(stack, id, { jobs }));
   const { template, definition } = synthesize(build, flags);
   template.resourceCountIs("AWS::Logs::LogGroup", 10);
-  expect(Object.keys(template.findOutputs("*"))).toHaveLength(14);
+  expect(Object.keys(template.findOutputs("*"))).toHaveLength(16);
   expect(definition().States["Map splits"].ResultWriter).toBeDefined();
 });
 

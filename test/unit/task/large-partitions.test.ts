@@ -57,7 +57,7 @@ test.each([{ splitSize: "4MB" }, { splitSize: "2MB", mergeFactor: 3, sortBuffer:
   "a partition of several times the disk is reduced in windows, by one task (%#)",
   async (given) => {
     const settings = { sortBuffer: "64KB", ...given };
-    const diskBytes = given.compressShuffle ? 200_000 : 4 * MB;
+    const diskBytes = given.compressShuffle ? 180_000 : 4 * MB;
     let [folder, most, number] = ["", 0, 0];
     const job = {
       ...copy,

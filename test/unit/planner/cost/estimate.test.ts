@@ -77,26 +77,23 @@ async function modelled(job, gb, files) {
 }
 
 test.each([
-  ["word count", COUNT, 100, 30_000, 0.3],
-  ["sort", SORT, 100, 100_000, 0.3],
-  ["sort", SORT, 1024, 300_000, 1.75],
-])(
-  "a %s of about %3$i GB stays within its budget, however it is cut into files",
-  async (_, job, gb, reads, dollars) => {
-    for (const [share, files] of [
-      [1, 1],
-      [1, 1000],
-      [0.9, 333],
-      [1.1, 777],
-      [1, 3000],
-    ]) {
-      const { usage, cost, seconds } = await modelled(job, gb * share, files);
-      expect(usage.reads).toBeLessThan(reads);
-      expect(cost.dollars).toBeLessThan(dollars * Math.max(1, share));
-      expect(seconds).toBeLessThan(240);
-    }
-  },
-);
+  ["word count", 100, COUNT, 30_000, 0.3],
+  ["sort", 100, SORT, 100_000, 0.3],
+  ["sort", 1024, SORT, 300_000, 1.75],
+])("a %s of about %i GB stays within its budget, however it is cut into files", async (_, gb, job, reads, dollars) => {
+  for (const [share, files] of [
+    [1, 1],
+    [1, 1000],
+    [0.9, 333],
+    [1.1, 777],
+    [1, 3000],
+  ]) {
+    const { usage, cost, seconds } = await modelled(job, gb * share, files);
+    expect(usage.reads).toBeLessThan(reads);
+    expect(cost.dollars).toBeLessThan(dollars * Math.max(1, share));
+    expect(seconds).toBeLessThan(240);
+  }
+});
 
 test("10 TB is planned with no refusal", async () => {
   expect((await modelled(SORT, 10 * 1024, 5000)).layout.plan.reducers).toBe(2048);
