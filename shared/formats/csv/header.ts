@@ -5,9 +5,8 @@ import { KB, MB } from "../../base/units.ts";
 import { type Column, listColumns } from "../columns/cell-types.ts";
 import { columnsAmong, findColumns, hasColumns } from "../columns/column-names.ts";
 import { folderValueOf, folderValues, mayBeAbsent } from "../columns/folders.ts";
-import { syntaxOf } from "./dialects.ts";
 import { beginsWithProse, FIGURE, logDirectives, standsAboveTable } from "./preamble.ts";
-import { type CsvSyntax, isEmptyRow } from "./syntax.ts";
+import { CsvSyntax, isEmptyRow } from "./syntax.ts";
 
 const DELIMITERS = [",", ";", "\t", "|"];
 const SKIP = "If the header is further down, set csv({ skip }) to the number of lines above it.";
@@ -73,7 +72,7 @@ export function findLayout(head: readonly HeadLine[], options: CsvOptions, path:
       : DELIMITERS;
   const outsideFolders = wanted?.filter((column) => folderValueOf(column, folders) === undefined);
   const readAll = (fits: Fit): Reading[] =>
-    delimiters.map((delimiter) => read(lines, syntaxOf(delimiter, options), fits, options));
+    delimiters.map((delimiter) => read(lines, new CsvSyntax(delimiter, options), fits, options));
   // A row with every column is the header before one that has only those that a file must have.
   const exact: Fit = (cells) =>
     options.header === false ? cells.length === wanted?.length : !!wanted && isNamed(cells, wanted);
@@ -124,7 +123,7 @@ export function findLayout(head: readonly HeadLine[], options: CsvOptions, path:
   }
   if (first.problem ?? last.problem) fail((first.problem ?? last.problem)!);
   if (cells.length === 0) fail(`the header's quotes are malformed. ${SKIP}`);
-  const rowSyntax = syntaxOf(syntax.delimiter, options, isSpaced(best));
+  const rowSyntax = new CsvSyntax(syntax.delimiter, options, isSpaced(best));
   const layout = { syntax: rowSyntax, dataStart: last.offset + 1, header: cells, width: cells.length };
   const expected = new Set([...required, ...columnsAmong(namesOf(cells), wanted ?? [])]);
   const stored = wanted?.filter((column) => expected.has(column));

@@ -7,10 +7,9 @@ import { blocksAfter, type LineBlock, lineBlocks } from "../text/line-blocks.ts"
 import { LineDecoder } from "../text/lines.ts";
 import { PickedLines } from "../text/picked-lines.ts";
 import { isWhole, mayBeCut, TextFiles } from "../text/text-files.ts";
-import { continuationMark } from "./dialects.ts";
 import { type CsvLayout, findLayout, type HeadLine } from "./header.ts";
 import { CsvRows } from "./rows.ts";
-import type { CsvSyntax } from "./syntax.ts";
+import { type CsvSyntax, continuationMark } from "./syntax.ts";
 
 /** Every piece of a file judges its layout from these same lines, so all agree. */
 const HEAD_BYTES = 64 * KB;
