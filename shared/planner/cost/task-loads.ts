@@ -2,7 +2,7 @@ import type { Split } from "../../ledger/split.ts";
 import type { Phase } from "../../ledger/task-id.ts";
 import { DEFAULT_UPLOAD_MEMORY, uploadRequests } from "../../store/s3/part-sizes.ts";
 import type { StageLayout } from "../layout.ts";
-import { needsScan, unpackedBytes } from "../layout.ts";
+import { followsCut, needsScan, unpackedBytes } from "../layout.ts";
 import { shuffleGroupSize } from "../shuffle-objects.ts";
 import { splitBytes } from "../splits.ts";
 import type { Assumptions } from "./assumptions.ts";
@@ -41,11 +41,12 @@ export function loadsOf(layout: StageLayout, assumed: Assumptions): { phases: Ph
     const read = reading(split, mapRate);
     const written = unpackedBytes(split) * outputShare;
     const writes = reducers === 0 ? partWrites(written) : objects * objectWrites(written / objects);
+    const looksBack = plan.guessesStates === true && followsCut(split, scanned);
     // With range partitioning, a map also reads the boundaries; in a join, a segment of each map before it.
     return {
       ...read,
       networkBytes: read.networkBytes + written,
-      reads: read.reads + Number(ranged) + (plan.joins?.splits ?? 0),
+      reads: read.reads + Number(looksBack) + Number(ranged) + (plan.joins?.splits ?? 0),
       writes,
     };
   });
