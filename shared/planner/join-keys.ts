@@ -1,5 +1,6 @@
 import type { Job, Join } from "../api/job.ts";
 import type { Key } from "../api/key.ts";
+import { packingOf } from "./packed-rows.ts";
 
 export function joinOf({ input }: Job): Join | undefined {
   return input?.kind === "join" ? (input as Join) : undefined;
@@ -16,6 +17,7 @@ export function keyingJob({ sides, on, keep = [] }: Join, { settings }: Job): Jo
   const [first, second] = Object.keys(sides).map((name, at) => ({
     name,
     keyOf: on[name]!,
+    packing: packingOf(sides[name]!),
     isKept: keep.includes(name),
     noKey: at === 0 ? null : [null],
   }));
@@ -24,8 +26,9 @@ export function keyingJob({ sides, on, keep = [] }: Join, { settings }: Job): Jo
     map({ from, record }: { from: string; record: unknown }, emit): void {
       const side = from === first!.name ? first! : second!;
       const key = side.keyOf(record);
-      if (!matchesNothing(key)) emit(key as Key, record);
-      else if (side.isKept) emit(side.noKey, record);
+      const hasKey = !matchesNothing(key);
+      if (hasKey || side.isKept)
+        emit(hasKey ? (key as Key) : side.noKey, side.packing ? side.packing.pack(record, key) : record);
     },
     settings,
   };

@@ -22,6 +22,7 @@ export class TableJoin implements RecordBatch {
   private readonly matches: Span;
   private matchesEnd = 0;
   private large: unknown;
+  private key: unknown;
 
   constructor(batch: Batch, table: JoinTable, sides: Sides, tally: TableJoin["tally"]) {
     this.batch = batch;
@@ -58,7 +59,7 @@ export class TableJoin implements RecordBatch {
       }
       tally.joinMisses++;
       if (!sides.keepsLarge) continue;
-      this.record = sides.pair(null, this.large);
+      this.record = sides.pair(null, this.large, this.key);
       return true;
     }
     return false;
@@ -67,13 +68,18 @@ export class TableJoin implements RecordBatch {
   private takeMatch(): true {
     const small = readValue(this.matches);
     // Job code may change what it is given, and the next match needs the record as it was.
-    this.record = this.sides.pair(small, this.matches.at < this.matchesEnd ? snapshot(this.large) : this.large);
+    this.record = this.sides.pair(
+      small,
+      this.matches.at < this.matchesEnd ? snapshot(this.large) : this.large,
+      this.key,
+    );
     return true;
   }
 
   private seek(record: unknown): number {
     try {
       const key = this.sides.keyOfLarge(record);
+      this.key = key;
       return matchesNothing(key) ? 0 : this.table.seek(key as Key, this.matches);
     } catch (error) {
       const { file, unit } = this.batch;

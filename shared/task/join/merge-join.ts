@@ -30,8 +30,12 @@ export class MergeJoin {
   private hasLarge = true;
   /** How the small side's current key compares with the large side's. */
   private order = 0;
+  /** The lesser of the two. It is decoded only if packed rows need it. */
+  private key: unknown = undefined;
   /** The usual case, which is kept out of a generator: the key has a single record on the small side. */
   private isLone = false;
+  /** Job code can reach nothing of that record that it could change, so one copy serves every match. */
+  private isShared = false;
   /** The records of the current key in any other case. */
   private others: Generator<unknown, void> | undefined = undefined;
 
@@ -46,7 +50,11 @@ export class MergeJoin {
     const { large } = this;
     do {
       if (this.isLone && large.nextRecord()) {
-        this.record = this.options.pair(this.ofSmall.copy(), large.value());
+        this.record = this.options.pair(
+          this.isShared ? this.ofSmall.value : this.ofSmall.copy(),
+          large.value(),
+          this.key,
+        );
         return true;
       }
       const step = this.others?.next();
@@ -72,6 +80,7 @@ export class MergeJoin {
     const { hasSmall, hasLarge } = this;
     if (!hasSmall && !hasLarge) return false;
     this.order = hasSmall && hasLarge ? compareKeys(small, large) : hasSmall ? -1 : 1;
+    if (options.packsSmall || options.packsLarge) this.key = (this.order < 0 ? small : large).key();
     if (this.order !== 0) {
       options.tally.joinMisses++;
       if (this.order < 0 ? options.keepsSmall : options.keepsLarge) this.others = this.unmatched();
@@ -81,6 +90,7 @@ export class MergeJoin {
     ofSmall.fill(small);
     // With one record on a side, either order is the same.
     this.isLone = small.records === 1;
+    this.isShared = options.packsSmall && isFlat(ofSmall.value);
     if (!this.isLone)
       this.others = ofSmall.bytes > LIGHT_BYTES && !options.largeLeads ? this.heavy() : this.ledByLarge();
     return true;
@@ -89,14 +99,15 @@ export class MergeJoin {
   private *unmatched(): Generator<unknown, void> {
     const { small, large } = this;
     const { pair } = this.options;
-    if (this.order < 0) while (small.nextRecord()) yield pair(small.value(), null);
-    else while (large.nextRecord()) yield pair(null, large.value());
+    if (this.order < 0) while (small.nextRecord()) yield pair(small.value(), null, this.key);
+    else while (large.nextRecord()) yield pair(null, large.value(), this.key);
   }
 
   private *ledByLarge(): Generator<unknown, void> {
     const { large, ofSmall } = this;
     const { pair } = this.options;
-    while (large.nextRecord()) for (ofSmall.rewind(); ofSmall.next(); ) yield pair(ofSmall.value, large.value());
+    while (large.nextRecord())
+      for (ofSmall.rewind(); ofSmall.next(); ) yield pair(ofSmall.value, large.value(), this.key);
   }
 
   /** Which side leads is known only when the large side's records have been weighed too. */
@@ -109,13 +120,19 @@ export class MergeJoin {
       const [leading, other] = ofLarge.bytes > LIGHT_BYTES ? [ofLarge, ofSmall] : [ofSmall, ofLarge];
       for (leading.rewind(); leading.next(); ) {
         for (other.rewind(); other.next(); ) {
-          yield leading === ofSmall ? pair(leading.copy(), other.value) : pair(other.value, leading.copy());
+          yield leading === ofSmall
+            ? pair(leading.copy(), other.value, this.key)
+            : pair(other.value, leading.copy(), this.key);
         }
       }
     } finally {
       ofLarge.close();
     }
   }
+}
+
+function isFlat(value: unknown): boolean {
+  return Array.isArray(value) && value.every((field) => typeof field !== "object" || field === null);
 }
 
 function compareKeys(a: Groups, b: Groups): number {

@@ -14,7 +14,7 @@ export function withJoin(attempt: Attempt, pieces: Pieces): [Attempt, Pieces] {
   const { job, stagePlan, ledger, oddities: tally, tempDir, limits, deadline } = attempt;
   const join = joinOf(job);
   if (!join || !stagePlan.joins) return [attempt, pieces];
-  const sides = sidesOf(join, stagePlan.joins.small);
+  const sides = sidesOf(join, stagePlan.joins);
   const open = sideOpener(ledger.store, shuffleOf(attempt));
   const file = `the join of ${Object.keys(join.sides).join(" and ")}`;
   let current: TableJoin | undefined;

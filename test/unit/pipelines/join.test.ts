@@ -63,6 +63,41 @@ test.each(METHODS)("fanfold/testing joins another job's records, by the method %
   await checkJob(job, { rows: as, b: bs });
 });
 
+test.each(METHODS)("by the method %s, rows with declared columns arrive whole, and as copies", async (method) => {
+  const job = defineJob({
+    input: join(
+      { a: csv({ columns: { key: Number, 'a "b"': String } }), b: csv({ columns: { key: Number, day: Date } }) },
+      { on: { a: (row) => row.key, b: (row) => row.key }, keep: ["a"], method },
+    ),
+    map({ a, b }, emit: Emit<null, string>) {
+      emit(null, JSON.stringify([a, b]));
+      a.key = 0;
+      b?.day.setTime(0);
+    },
+    reducers: 0,
+  });
+  const files = { a: 'key,"a ""b"""\n1,x\n1,y\n2,z\n', b: "key,day\n1,2026-01-31\n" };
+  const day = { key: 1, day: "2026-01-31T00:00:00.000Z" };
+  expect((await runJob(job, files)).records.map((line) => JSON.parse(line))).toEqual([
+    [{ key: 1, 'a "b"': "x" }, day],
+    [{ key: 1, 'a "b"': "y" }, day],
+    [{ key: 2, 'a "b"': "z" }, null],
+  ]);
+  const { records } = await runJob(job, { a: [{ more: true, key: 2 }], b: [] });
+  expect(records).toEqual(['[{"more":true,"key":2},null]']);
+});
+
+test.each(METHODS)("by the method %s, a column that is the key arrives too", async (method) => {
+  const rows = csv({ columns: ["key", "id"] });
+  const job = defineJob({
+    input: join({ a: rows, b: rows }, { on: { a: (row) => row.key, b: (row) => row.key }, keep: ["a"], method }),
+    map: ({ a, b }, emit: Emit<null, string>) => emit(null, [a.key, a.id, b?.key, b?.id].join()),
+    reducers: 0,
+  });
+  const { records } = await runJob(job, { a: "key,id\nx,1\ny,y\nz,3\n", b: "key,id\nw,4\nx,x\nz,5\nz,6\n" });
+  expect(records).toEqual(["x,1,x,x", "y,y,,", "z,3,z,5", "z,3,z,6"]);
+});
+
 const padded = (count, keyOf, pad = 100) =>
   Array.from({ length: count }, (_, id) => ({ key: keyOf(id), id, pad: "x".repeat(pad) }));
 
