@@ -57,6 +57,16 @@ export function roundingError(a: number, b: number): number {
   return a - (total - share) + (b - share);
 }
 
+/** No task can emit enough numbers smaller than this to overflow their sum. */
+export const SAFE_TO_ADD = 1e290;
+
+/** From a rounded sum and the sum of its rounding errors. */
+export function sumOfTwo(high: number, low: number): ExactSum {
+  if (low === 0) return high;
+  const error = roundingError(high, low);
+  return error === 0 ? high + low : [error, high + low];
+}
+
 function grow(partials: number[], value: number): number[] {
   let kept = 0;
   let carried = value;

@@ -2,6 +2,7 @@ import type { Fitted } from "../aggregate-types.ts";
 import type { Aggregator } from "../aggregator.ts";
 import type { Key } from "../key.ts";
 import { checkKey, compareKeys } from "../key-order.ts";
+import { keeping } from "./marks.ts";
 
 /** The value that would sort first as a key. It skips null, and gives null if there is nothing else. */
 export function min<V extends Key = number>(): Aggregator<V | null, V | undefined, V> & Fitted<Key, "one"> {
@@ -21,7 +22,7 @@ function extreme<V extends Key>(name: string, direction: number): Aggregator<V |
   };
   return {
     start: () => undefined,
-    add,
+    add: keeping(direction < 0 ? "least" : "greatest", add),
     merge: (a, b) => (b === undefined ? a : add(a, b)),
     result: (state) => (state ?? null) as V,
   };

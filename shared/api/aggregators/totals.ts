@@ -1,6 +1,7 @@
 import type { Fitted } from "../aggregate-types.ts";
 import type { Aggregator, AnyAggregator } from "../aggregator.ts";
 import { addExactly, EMPTY_SUM, type ExactSum, isEmptySum, mergeSums, rounded } from "./exact-sum.ts";
+import { keeping } from "./marks.ts";
 
 /** What an `add` adds to an `ExactSum`. The engine does that faster by itself, and a job's bundle can only tell it so. */
 export type Adds = "value" | "one";
@@ -36,12 +37,12 @@ export function count(): Aggregator<unknown, number, number> {
 export function mean(): Aggregator<number | bigint | null, [sum: ExactSum, count: number], number> {
   return {
     start: () => [EMPTY_SUM, 0],
-    add(state, value) {
+    add: keeping("sum and count", (state: [ExactSum, number], value: number | bigint | null) => {
       if (value === null) return state;
       state[0] = addExactly(state[0], value);
       state[1]++;
       return state;
-    },
+    }),
     merge: (a, b) => [mergeSums(a[0], b[0]), a[1] + b[1]],
     result: ([total, values]) => (values === 0 ? (null as never) : Number(rounded(total)) / values),
   };

@@ -22,18 +22,52 @@ export class ValueCopier {
   bytes = 0;
   private readonly encoded = Span.allocate(256);
 
+  /** The fields of the first plain object that was measured, and its size but for their values. */
+  private names: readonly string[] = [];
+  private frameBytes = 0;
+
   measure(value: unknown): number {
     if (typeof value === "number") return encodedNumberBytes(value);
+    const isPlain = typeof value === "object" && value !== null && Object.getPrototypeOf(value) === Object.prototype;
+    const known = isPlain ? this.measureLikeFirst(value as Record<string, unknown>) : 0;
+    if (known > 0) return known;
+    const bytes = this.encode(value);
+    if (isPlain && this.frameBytes === 0) this.learn(value as Record<string, unknown>, bytes);
+    return bytes;
+  }
+
+  copy(value: unknown): unknown {
+    if (typeof value === "number") {
+      this.bytes = encodedNumberBytes(value);
+      return value;
+    }
+    this.bytes = this.encode(value);
+    this.encoded.at = 0;
+    return readValue(this.encoded);
+  }
+
+  private encode(value: unknown): number {
     this.encoded.at = 0;
     writeLimitedValue(this.encoded, value);
     return this.encoded.at;
   }
 
-  copy(value: unknown): unknown {
-    this.bytes = this.measure(value);
-    if (typeof value === "number") return value;
-    this.encoded.at = 0;
-    return readValue(this.encoded);
+  /** Returns 0 unless the object has the known fields, and all hold numbers. */
+  private measureLikeFirst(object: Record<string, unknown>): number {
+    const { names } = this;
+    let bytes = this.frameBytes;
+    let count = 0;
+    for (const name in object) {
+      const field = object[name];
+      if (name !== names[count++] || typeof field !== "number") return 0;
+      bytes += encodedNumberBytes(field);
+    }
+    return count === names.length ? bytes : 0;
+  }
+
+  private learn(object: Record<string, unknown>, bytes: number): void {
+    this.names = Object.keys(object);
+    this.frameBytes = this.names.reduce((left, name) => left - this.encode(object[name]), bytes);
   }
 }
 
@@ -124,11 +158,16 @@ export function checkDepth(depth: number): void {
   }
 }
 
+/** The caller writes the elements. */
+export function beginArray(out: Span, length: number): void {
+  out.put(Tag.ARRAY);
+  writeNumber(out, length);
+}
+
 function writeObject(out: Span, value: object, depth: number): void {
   checkDepth(depth);
   if (Array.isArray(value) && value.constructor === Array) {
-    out.put(Tag.ARRAY);
-    writeNumber(out, value.length);
+    beginArray(out, value.length);
     for (let i = 0; i < value.length; i++) {
       if (value[i] === undefined && !(i in value)) throw cannotCross("an array with holes");
       writeValue(out, value[i], depth);

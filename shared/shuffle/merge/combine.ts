@@ -72,6 +72,7 @@ export function aggregatorOf({ aggregate }: Job): AnyAggregator | undefined {
 function fieldByField(fields: Record<string, AnyAggregator>): AnyAggregator {
   const names = Object.keys(fields);
   const aggregators = Object.values(fields);
+  const blank: Record<string, unknown> = Object.fromEntries(names.map((name) => [name, null]));
   return {
     start: () => aggregators.map((aggregator) => aggregator.start()),
     add(states: unknown[], value: Record<string, unknown>) {
@@ -81,8 +82,14 @@ function fieldByField(fields: Record<string, AnyAggregator>): AnyAggregator {
       for (let i = 0; i < names.length; i++) states[i] = aggregators[i]!.add(states[i], value[names[i]!]);
       return states;
     },
-    merge: (a: unknown[], b: unknown[]) => aggregators.map((aggregator, i) => aggregator.merge(a[i], b[i])),
-    result: (states: unknown[]) =>
-      Object.fromEntries(names.map((name, i) => [name, aggregators[i]!.result(states[i])])),
+    merge(a: unknown[], b: unknown[]) {
+      for (let i = 0; i < names.length; i++) a[i] = aggregators[i]!.merge(a[i], b[i]);
+      return a;
+    },
+    result(states: unknown[]) {
+      const result = { ...blank };
+      for (let i = 0; i < names.length; i++) result[names[i]!] = aggregators[i]!.result(states[i]);
+      return result;
+    },
   };
 }

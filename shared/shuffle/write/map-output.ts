@@ -8,6 +8,7 @@ import { mergedBlocks } from "../merge/merge.ts";
 import { finishSteps, finishStepsInTurns, mergeDown, type SortedRun, spillInSteps } from "../merge/sorted-runs.ts";
 import type { Shuffle } from "../shuffle.ts";
 import type { Collector } from "./collector.ts";
+import { NumberCollector } from "./number-collector.ts";
 import { PairCollector } from "./pair-collector.ts";
 import { SortBuffer } from "./sort-buffer.ts";
 import { StateCollector } from "./state-collector.ts";
@@ -37,7 +38,9 @@ export class MapOutput {
     this.combiner = settings.combine ? combinerOf(job) : undefined;
     const adds = aggregator && addsOf(aggregator);
     if (adds) this.collector = new SumCollector(shuffle, buffer, adds);
-    else if (aggregator) this.collector = new StateCollector(shuffle, buffer, aggregator);
+    else if (aggregator)
+      this.collector =
+        NumberCollector.of(shuffle, buffer, aggregator) ?? new StateCollector(shuffle, buffer, aggregator);
     else this.collector = new PairCollector(shuffle, buffer, this.combiner);
   }
 

@@ -1,4 +1,11 @@
-import { addExactly, EMPTY_SUM, type ExactSum, mergeSums, roundingError } from "../../api/aggregators/exact-sum.ts";
+import {
+  addExactly,
+  EMPTY_SUM,
+  type ExactSum,
+  mergeSums,
+  SAFE_TO_ADD,
+  sumOfTwo,
+} from "../../api/aggregators/exact-sum.ts";
 import type { Adds } from "../../api/aggregators/totals.ts";
 import type { Key } from "../../api/key.ts";
 import type { Blocks } from "../codec/records.ts";
@@ -9,8 +16,6 @@ import type { Collected, Collector } from "./collector.ts";
 import { KeyTable } from "./key-table.ts";
 import type { SortBuffer } from "./sort-buffer.ts";
 
-/** No task can emit enough numbers smaller than this to overflow their sum. */
-const SAFE = 1e290;
 /** About what an entry of `rest` takes. */
 const REST_BYTES = 160;
 
@@ -40,7 +45,7 @@ export class SumCollector implements Collector {
 
   add(key: Key, value: unknown): boolean {
     const amount = this.counting ? 1 : value;
-    if (typeof amount !== "number" || !(Math.abs(amount) < SAFE)) return this.addRare(key, value);
+    if (typeof amount !== "number" || !(Math.abs(amount) < SAFE_TO_ADD)) return this.addRare(key, value);
     // Adding 0 turns a value of -0 into 0, so that it does not pass for an empty sum.
     return this.enqueue(key, value, amount + 0) && this.addQueued();
   }
@@ -112,10 +117,7 @@ export class SumCollector implements Collector {
   }
 
   private stateOf(view: DataView, place: number): ExactSum {
-    const high = view.getFloat64(place, true);
-    const low = view.getFloat64(place + ERRORS, true);
-    const error = roundingError(high, low);
-    const sum = low === 0 ? high : error === 0 ? high + low : [error, high + low];
+    const sum = sumOfTwo(view.getFloat64(place, true), view.getFloat64(place + ERRORS, true));
     const rest = view.getInt32(place + REST, true);
     return rest === 0 ? sum : mergeSums(sum, this.rest[rest - 1]!);
   }
