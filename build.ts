@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { type BuildOptions, build } from "esbuild";
+import { type BuildOptions, build, type Plugin } from "esbuild";
 
 const forNode: BuildOptions = { bundle: true, platform: "node", target: "node20" };
 const commonJs: BuildOptions = { ...forNode, format: "cjs", outExtension: { ".js": ".cjs" } };
@@ -57,20 +57,33 @@ await build({
   mainFields: ["module", "main"],
 });
 
+// Node takes long to load Parquet's libraries as their dozens of ES modules, and every job would pay to parse them if
+// they were in the bundles. So they share one file, which only a job with Parquet loads.
+const parquetModules = new Set<string>();
+const parquetApart: Plugin = {
+  name: "parquet-apart",
+  setup(bundle): void {
+    bundle.onResolve({ filter: /^hyparquet/ }, ({ path }) => ({ path, namespace: "parquet" }));
+    bundle.onLoad({ filter: /^/, namespace: "parquet" }, ({ path }) => {
+      parquetModules.add(path);
+      return { contents: `module.exports = require("./parquet.cjs")["${path}"];` };
+    });
+  },
+};
+
 // One CommonJS file starts fastest, and V8 treats its top-level functions as constants, which the hot loops gain from.
 await build({
   ...commonJs,
   entryPoints: { cli: "cli/main.ts", worker: "shared/drivers/local/worker.ts" },
   outdir: "dist",
   define: { "import.meta.url": "__filename" },
-  external: [
-    "@aws-sdk/*",
-    "@hpcc-js/wasm-zstd",
-    "@smithy/*",
-    "esbuild",
-    "hyparquet",
-    "hyparquet-compressors",
-    "log-update",
-    "picomatch",
-  ],
+  plugins: [parquetApart],
+  external: ["@aws-sdk/*", "@hpcc-js/wasm-zstd", "@smithy/*", "esbuild", "./parquet.cjs", "log-update", "picomatch"],
+});
+
+const parquetExports = [...parquetModules].sort().map((path) => `export * as "${path}" from "${path}";`);
+await build({
+  ...commonJs,
+  stdin: { contents: parquetExports.join("\n"), resolveDir: "." },
+  outfile: "dist/parquet.cjs",
 });

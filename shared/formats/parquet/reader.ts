@@ -7,10 +7,11 @@ import { type StoredColumn, selectColumns } from "./decode/columns.ts";
 import { type OpenGroup, openGroups } from "./decode/fetch.ts";
 import { ParquetFile } from "./decode/file.ts";
 import { type FooterHint, hintFooter, readFooter, readHintedFooter } from "./decode/footer.ts";
+import { rowMaker } from "./decode/row-maker.ts";
 import { ParquetRows } from "./decode/rows.ts";
 import { ChunkSlicer, type Slice } from "./decode/slices.ts";
 
-const SLICE_ROWS = 2048;
+const SLICE_ROWS = 8192;
 /** A slice has fewer rows where they are so large that it would pass this. */
 const SLICE_BYTES = 4 * MB;
 /** A decoded value takes a word of memory, however well it was packed. */
@@ -58,13 +59,14 @@ async function* readGroup(
   const size = Math.ceil(group.chunks.reduce((sum, { bytes }) => sum + bytes, 0) / group.rows);
   const decodedBytes = chunks.reduce((sum, { chunk }) => sum + chunk.plainBytes + VALUE_BYTES * chunk.values, 1);
   const sliceRows = Math.max(1, Math.min(SLICE_ROWS, Math.floor((SLICE_BYTES * group.rows) / decodedBytes)));
+  const maker = rowMaker(columns);
   const unwanted = from - group.firstRow;
   for (let done = 0, rows = 0; done < group.rows; done += rows) {
     rows = Math.min(sliceRows, (done < unwanted ? unwanted : group.rows) - done);
     const slices = await pMap(slicers, (slicer) => slicer.next(rows), { concurrency: LEAVES_AT_ONCE });
     if (done < unwanted) continue;
     const values = columns.map((column) => valuesOf(column, slices.splice(0, column.leaves.length), rows));
-    yield new ParquetRows(columns, values, { firstRow: group.firstRow + done, rows, size });
+    yield new ParquetRows(columns, values, { firstRow: group.firstRow + done, rows, size }, maker);
   }
 }
 

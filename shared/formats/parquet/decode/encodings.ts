@@ -1,8 +1,10 @@
+import { isAscii } from "node:buffer";
 import { alpDecode } from "hyparquet/src/alp.js";
 import { deltaBinaryUnpack, deltaByteArray } from "hyparquet/src/delta.js";
 import { byteStreamSplit } from "hyparquet/src/encoding.js";
 import { readPlain } from "hyparquet/src/plain.js";
 import type { DataReader, DecodedArray, Encoding } from "hyparquet/src/types.js";
+import { KB } from "../../../base/units.ts";
 import { takeBytes } from "./file.ts";
 import { RunDecoder } from "./runs.ts";
 import type { Leaf } from "./schema.ts";
@@ -56,16 +58,33 @@ function plainBooleans(bytes: Buffer): NextValues {
   };
 }
 
-function plainText(bytes: Buffer): NextValues {
-  let offset = 0;
+/** Large enough to spread the cost of a call into Node, and small because a string that the job keeps holds its window. */
+const WINDOW_BYTES = 2 * KB;
+
+/** Where the bytes are ASCII, as the lengths of short strings are too, strings are cut from a window decoded at once. */
+export function plainText(bytes: Buffer): NextValues {
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  let next = 0;
   return (count) => {
     const values = new Array<string>(count);
+    let offset = next;
+    let window = "";
+    let windowAt = 0;
+    let windowEnd = 0;
     for (let at = 0; at < count; at++) {
       const start = offset + 4;
-      offset = start + bytes.readUInt32LE(offset);
-      values[at] = bytes.toString(undefined, start, offset);
+      if (start <= bytes.length) offset = start + view.getUint32(offset, true);
+      if (start > offset || offset > bytes.length) throw new Error("a page ends before its values do");
+      if (offset > windowEnd) {
+        windowAt = start;
+        windowEnd = Math.max(offset, Math.min(start + WINDOW_BYTES, bytes.length));
+        window = isAscii(bytes.subarray(start, windowEnd)) ? bytes.toString("latin1", start, windowEnd) : "";
+      }
+      values[at] = window
+        ? window.slice(start - windowAt, offset - windowAt)
+        : bytes.toString(undefined, start, offset);
     }
-    if (offset > bytes.length) throw new Error("a page ends before its values do");
+    next = offset;
     return values;
   };
 }

@@ -3,6 +3,7 @@ import { blankRecord, cellProblem } from "../../columns/cell-types.ts";
 import type { RecordBatch } from "../../reader.ts";
 import type { StoredColumn } from "./columns.ts";
 import { Unconverted } from "./nested.ts";
+import type { RowMaker } from "./row-maker.ts";
 
 interface Batch {
   /** In the file. */
@@ -21,9 +22,11 @@ export class ParquetRows implements RecordBatch {
   private readonly values: readonly ArrayLike<unknown>[];
   private readonly batch: Batch;
   private readonly blank: Record<string, unknown>;
+  private readonly maker: RowMaker | undefined;
   private row = -1;
 
-  constructor(columns: readonly StoredColumn[], values: readonly ArrayLike<unknown>[], batch: Batch) {
+  constructor(columns: readonly StoredColumn[], values: readonly ArrayLike<unknown>[], batch: Batch, maker?: RowMaker) {
+    this.maker = maker;
     this.columns = columns;
     this.values = values;
     this.batch = batch;
@@ -37,10 +40,21 @@ export class ParquetRows implements RecordBatch {
 
   next(): boolean {
     if (this.row + 1 >= this.batch.rows) return false;
-    const { columns, values } = this;
     const row = ++this.row;
-    const record = { ...this.blank };
     this.problem = undefined;
+    try {
+      this.record = this.maker?.(this.columns, this.values, row);
+    } catch {
+      // Going cell by cell finds what is wrong.
+      this.record = undefined;
+    }
+    if (this.record === undefined) this.readCells(row);
+    return true;
+  }
+
+  private readCells(row: number): void {
+    const { columns, values } = this;
+    const record = { ...this.blank };
     for (let at = 0; at < columns.length; at++) {
       const { name, nested, convert, cast } = columns[at]!;
       let value = values[at]![row];
@@ -58,6 +72,5 @@ export class ParquetRows implements RecordBatch {
       record[name] = value;
     }
     this.record = this.problem === undefined ? record : inspect(record, { breakLength: Number.POSITIVE_INFINITY });
-    return true;
   }
 }
