@@ -21,9 +21,15 @@ export function defaultReducers(exactBytes: number, combines: boolean): number {
   const inputBytes = steppedSize(exactBytes);
   const root = Math.sqrt(inputBytes / GB);
   const budgeted = Math.min(USUAL_MOST_REDUCERS, Math.max(16, Math.round((combines ? 4 : 16) * root)));
-  const usual = Math.min(budgeted, Math.round(inputBytes / USUAL_PARTITION_BYTES));
+  const usual = Math.min(budgeted, Math.max(leastReducers(inputBytes), Math.round(inputBytes / USUAL_PARTITION_BYTES)));
   const needed = Math.ceil(inputBytes / LARGE_TASK_BYTES / (combines ? COMBINED_SHRINKING : 1));
   return Math.min(LIMITS.reducers, Math.max(1, usual, needed));
+}
+
+/** A reducer takes seconds over an input of this size, so there are enough of them to keep two or four cores busy. */
+function leastReducers(inputBytes: number): number {
+  if (inputBytes < USUAL_PARTITION_BYTES / 2) return 1;
+  return inputBytes < USUAL_PARTITION_BYTES ? 2 : 4;
 }
 
 /** Other reducers make a cache's entries useless, so past 1 GB the size counts only each time that it has doubled. */

@@ -43,10 +43,10 @@ test.each([
   },
 );
 
-test("the default number of reducers is as released up to 1 GB, and then changes only when the input doubles", () => {
+test("the default number of reducers is one for each 64 MB up to 1 GB, with two from 32 MB and four from 64 MB, and then changes only when the input doubles", () => {
   for (const combines of [false, true]) {
     for (let mb = 0; mb <= 1024; mb += 8)
-      expect(defaultReducers(mb * MB, combines)).toBe(Math.max(1, Math.round(mb / 64)));
+      expect(defaultReducers(mb * MB, combines)).toBe(Math.max(mb < 32 ? 1 : mb < 64 ? 2 : 4, Math.round(mb / 64)));
     for (let gb = 1; gb < 10_000; gb *= 2) {
       expect(defaultReducers(1.999 * gb * GB, combines)).toBe(defaultReducers(gb * GB, combines));
     }
