@@ -1,3 +1,5 @@
+export const SHORT_LINE_BYTES = 768;
+
 /** How one task's records become lines. */
 export interface LineFormat {
   readonly extension: string;
@@ -5,4 +7,9 @@ export interface LineFormat {
   header(): string;
   /** Without its line end. */
   line(record: unknown): string;
+  /**
+   * For a format with no header: writes what `line` gives, and a line end, where there is room for `SHORT_LINE_BYTES`.
+   * Returns its end, or 0 for a record that it leaves to `line`.
+   */
+  writeShort?(record: unknown, bytes: Buffer, start: number): number;
 }

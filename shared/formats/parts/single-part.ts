@@ -1,6 +1,6 @@
 import { KB } from "../../base/units.ts";
 import type { RecordWriter, Written } from "../writer.ts";
-import type { LineFormat } from "./line-format.ts";
+import { type LineFormat, SHORT_LINE_BYTES } from "./line-format.ts";
 import type { Part } from "./part-file.ts";
 import { SPOOL_BYTES, Spool } from "./spool.ts";
 
@@ -28,10 +28,22 @@ export class SinglePart implements RecordWriter {
   }
 
   write(record: unknown): void {
+    if (this.batch.text.length === 0 && this.writeShort(record)) return;
     const line = this.lines.line(record);
     if (this.records++ === 0) this.batch.text = this.lines.header();
     this.batch.text += `${line}\n`;
     if (this.batch.text.length >= ENCODE_CHARS) this.encode();
+  }
+
+  /** After a record that is not short, the others of its batch are not tried, since they have to follow its text. */
+  private writeShort(record: unknown): boolean {
+    if (!this.lines.writeShort) return false;
+    this.reserve(SHORT_LINE_BYTES);
+    const end = this.lines.writeShort(record, this.bytes, this.size);
+    if (end === 0) return false;
+    this.records++;
+    this.advance(end - this.size);
+    return true;
   }
 
   writeLines(lines: Buffer, count: number): void {

@@ -2,9 +2,10 @@ import { inspect } from "node:util";
 import { fieldText } from "../json/json-text.ts";
 import type { LineFormat } from "../parts/line-format.ts";
 import type { OnWriteEvent } from "../writer.ts";
+import { writeShortFields } from "./short-fields.ts";
 
 export function textLines(onEvent: OnWriteEvent): LineFormat {
-  return { extension: "", header: () => "", line: (record) => textLine(record, onEvent) };
+  return { extension: "", header: () => "", line: (record) => textLine(record, onEvent), writeShort: writeShortFields };
 }
 
 const SEPARATOR = /[\t\n\r]/;
