@@ -70,6 +70,17 @@ describeOnLocalStack("a stack whose job misbehaves", () => {
     expect(new Set(tasks).size, "no task timed out and was repeated").toBe(tasks.length);
   });
 
+  test.concurrent("a partition of three times the disk, with too little time, is handed over and whole", async () => {
+    const lines = Array.from(
+      { length: 60_000 },
+      (_, at) => `${String(at).padStart(200, "0")} ${at % 600 ? "" : "wait"}\n`,
+    );
+    const result = await stack.runBatch("slow-sort", { "in.txt": lines.toReversed().join("") });
+    expect(result.failure).toBeUndefined();
+    expect(Object.keys(result.parts).length).toBeGreaterThan(3);
+    expect(result.text === lines.join("")).toBe(true);
+  });
+
   test.concurrent("a job sees the stack's environment, and its prints are logged with the run and task", async () => {
     const { id } = await run("print GREETING\n");
     expect(await stack.logs("map")).toContainEqual(

@@ -2,8 +2,9 @@ import { MB } from "../../base/units.ts";
 
 /** Above the 5 MB that S3 asks of every part but the last. */
 const MIN_PART_BYTES = 8 * MB;
-/** Each part is a billed request. At this size a terabyte costs $0.16 to write. */
 const USUAL_PART_BYTES = 32 * MB;
+/** Each part is a billed request. At this size a terabyte costs $0.08 to write, which only a large object repays. */
+const LARGE = { partBytes: 64 * MB, objectBytes: 512 * MB, afterParts: 12 };
 /** A part is one buffer, and Node cannot take a checksum of 2 GB at once. */
 const MAX_PART_BYTES = 2000 * MB;
 
@@ -12,7 +13,7 @@ export const MAX_PARTS = 10_000;
 export const MAX_UPLOAD_BYTES = MAX_PARTS * MAX_PART_BYTES;
 
 /** One part that is filling, and two on their way. More would not make Lambda's link any faster. */
-export const DEFAULT_UPLOAD_MEMORY = 3 * USUAL_PART_BYTES;
+export const DEFAULT_UPLOAD_MEMORY = 3 * LARGE.partBytes;
 
 export interface UploadSize {
   readonly expectedBytes: number | undefined;
@@ -25,13 +26,14 @@ export interface UploadSize {
  * Once half of S3's parts are used, they double every 500, which passes 5 TB.
  */
 export function partBytes({ expectedBytes, memoryBytes }: UploadSize, sent: number): number {
-  const usual = Math.max(MIN_PART_BYTES, Math.min(USUAL_PART_BYTES, Math.floor(memoryBytes / 2)));
+  const isLarge = expectedBytes === undefined ? sent >= LARGE.afterParts : expectedBytes >= LARGE.objectBytes;
+  const wanted = isLarge && memoryBytes >= DEFAULT_UPLOAD_MEMORY ? LARGE.partBytes : USUAL_PART_BYTES;
+  const usual = Math.max(MIN_PART_BYTES, Math.min(wanted, Math.floor(memoryBytes / 2)));
   const early = expectedBytes === undefined ? Math.min(usual, MIN_PART_BYTES * 2 ** sent) : usual;
   // A tenth of the parts is kept in hand, in case the file is larger than expected.
   const planned = Math.ceil((expectedBytes ?? 0) / (0.9 * MAX_PARTS) / MB) * MB;
   const lateFrom = Math.max(MAX_PARTS / 2, (expectedBytes ?? 0) / Math.max(usual, planned));
-  const late =
-    sent < lateFrom ? 0 : Math.max(USUAL_PART_BYTES, planned) * 2 ** (1 + Math.floor((sent - lateFrom) / 500));
+  const late = sent < lateFrom ? 0 : Math.max(wanted, planned) * 2 ** (1 + Math.floor((sent - lateFrom) / 500));
   return Math.min(MAX_PART_BYTES, Math.max(early, planned, late));
 }
 

@@ -3,7 +3,6 @@ import { prepareData } from "../data-cache.ts";
 import { inScratch, medians, USAGE_COLUMNS, type Usage, usageCells } from "../measure.ts";
 import { formatRatio, printHeading, printRow } from "../table.ts";
 import { WORKLOADS } from "../workloads.ts";
-import { printMemorySizes } from "./memory-sizes.ts";
 import { LINK, Rig, type WaveRunner } from "./rig.ts";
 
 /** At 256 MB this gives each task the 64 MB that it has in a large run. */
@@ -19,7 +18,6 @@ type ByPhase = Record<string, TaskUsage>;
 /** Do tasks overlap network and CPU? At best a task takes the larger of its transfer time and its time on files. */
 export async function link({ cache, size, runs, workloads }: CompareOptions): Promise<void> {
   printHeading("Workload", "Task", "Transfer s", "On files s", ...USAGE_COLUMNS, "Wall ÷ larger");
-  const tasks: Usage[] = [];
   for (const name of workloads.filter((name) => name !== "ten-lines")) {
     const workload = WORKLOADS[name];
     const settings = { splitSize: Math.ceil(size / TASKS), reducers: TASKS };
@@ -32,10 +30,8 @@ export async function link({ cache, size, runs, workloads }: CompareOptions): Pr
       const bounds = [s3.transferSeconds, medians(samples.map((sample) => sample.files[phase]!)).wallSeconds];
       const ratio = formatRatio(s3.wallSeconds / Math.max(...bounds));
       printRow(workload.title, phase, ...bounds.map((seconds) => seconds.toFixed(2)), ...usageCells(s3), ratio);
-      tasks.push(s3);
     }
   }
-  printMemorySizes(tasks);
 }
 
 async function runBoth(rig: Rig): Promise<{ files: ByPhase; s3: ByPhase }> {

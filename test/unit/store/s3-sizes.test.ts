@@ -21,17 +21,21 @@ test.each([
   }
 });
 
-test("whatever the memory, an upload of up to 150 GB holds at most 96 MB, in parts of 32 MB", () => {
-  for (const memoryBytes of [64 * MB, 256 * MB, 10 * GB]) {
-    for (const expectedBytes of [undefined, GB, 150 * GB]) {
-      const size = { expectedBytes, memoryBytes };
-      for (const sent of [2, 100, 4800]) {
-        expect(partBytes(size, sent)).toBe(32 * MB);
-        expect((partsInFlight(size, sent) + 1) * bufferBytes(size, sent)).toBe(Math.min(memoryBytes, 96 * MB));
-      }
-    }
-  }
-});
+test.each([
+  [64 * MB, 150 * GB, 4800, 32 * MB, 64 * MB],
+  [128 * MB, undefined, 100, 32 * MB, 96 * MB],
+  [10 * GB, undefined, 2, 32 * MB, 96 * MB],
+  [10 * GB, 500 * MB, 15, 32 * MB, 96 * MB],
+  [10 * GB, undefined, 100, 64 * MB, 192 * MB],
+  [192 * MB, 500 * GB, 4800, 64 * MB, 192 * MB],
+])(
+  "with %d bytes of memory, an upload of %s after %d parts has parts of %d",
+  (memoryBytes, expectedBytes, sent, part, held) => {
+    const size = { expectedBytes, memoryBytes };
+    expect(partBytes(size, sent)).toBe(part);
+    expect((partsInFlight(size, sent) + 1) * bufferBytes(size, sent)).toBe(held);
+  },
+);
 
 test("a file of known size takes one request up to 32 MB, and is opened at its first byte above that", async () => {
   const s3 = await startS3Double();
