@@ -48,7 +48,7 @@ export class CsvReader implements Reader {
     }
     if (piece.end < piece.size) tally.endState = rows ? Number(rows.inQuotes) : (piece.state ?? 0);
     if (!rows) return;
-    rows.pastEnd = true;
+    rows.passEnd();
     for await (const block of rows.unfinished ? blocksAfter(source, piece, this.files) : []) {
       yield* this.batch(rows, block);
       if (!rows.unfinished) break;

@@ -39,7 +39,7 @@ export class CsvRows implements RecordBatch {
   /** Set before each batch. */
   lines!: PickedLines;
   /** Set once the lines lie past the piece, where only an unfinished row is this reader's. */
-  pastEnd = false;
+  private pastEnd = false;
   private readonly layout: CsvLayout;
   private readonly path: string;
   private readonly ragged: boolean;
@@ -102,7 +102,7 @@ export class CsvRows implements RecordBatch {
   }
 
   next(): boolean {
-    if (this.betweenRows && !this.pastEnd) {
+    if (this.betweenRows) {
       if (!this.lines.next()) return false;
       const record = this.lines.picked();
       if (record !== undefined) {
@@ -112,12 +112,22 @@ export class CsvRows implements RecordBatch {
       }
       this.lineWaits = true;
     }
-    const found = this.nextByRules();
-    this.betweenRows = !(this.inHeader || this.inForeignRow || this.lineWaits || this.unfinished);
-    return found;
+    return this.nextByRules();
+  }
+
+  /** Call when the piece's own lines are all read. */
+  passEnd(): void {
+    this.pastEnd = true;
+    this.betweenRows = false;
   }
 
   private nextByRules(): boolean {
+    const found = this.findRow();
+    this.betweenRows = !(this.inHeader || this.inForeignRow || this.lineWaits || this.unfinished || this.pastEnd);
+    return found;
+  }
+
+  private findRow(): boolean {
     const { lines } = this;
     const { syntax, dataStart } = this.layout;
     while ((!this.pastEnd || this.unfinished) && (this.lineWaits || lines.next())) {
