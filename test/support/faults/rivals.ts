@@ -67,7 +67,7 @@ export class Rivals {
       if (scheduler.step === killAt && !this.#ended.has("first")) first.kill();
       checkWhole(await this.#output());
     };
-    const late = scheduler.spawn("wait", (actor) => scheduler.hold(actor, NOTHING), Math.floor(random() * 100));
+    const late = scheduler.spawn("wait", (actor) => scheduler.hold(actor, NOTHING), Math.floor(random() * 250));
     const [succeeded] = await Promise.all([
       Promise.all([
         this.#persist(first, "first", isLocal.first),
