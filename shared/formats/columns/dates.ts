@@ -53,7 +53,10 @@ function calendarDay(date: string, order: Order | undefined): [year: number, mon
   if (!local) return undefined;
   const [first, second, year] = [+local[1]!, +local[3]!, +local[4]!];
   if (!order && first <= 12 && second <= 12 && first !== second) {
-    throw new Error('could be read two ways. Set csv({ dates: "dmy" }) or csv({ dates: "mdy" }).');
+    throw new Error(
+      'could be read two ways. Set csv({ dates: "dmy" }) or csv({ dates: "mdy" }). ' +
+        "In another format, give the column a function that converts it.",
+    );
   }
   return (order ? order === "dmy" : first > 12) ? [year, second, first] : [year, first, second];
 }

@@ -55,5 +55,5 @@ function plainNumber(text: string, mark: Mark): string | undefined {
 function remedy(text: string, decimal: Mark | undefined): string {
   const other = decimal === "," ? "." : ",";
   if (plainNumber(text, other) === undefined) return "Mend the cell, or give the column a function that converts it.";
-  return `For decimal ${other === "," ? "commas" : "points"} set csv({ decimal: "${other}" }).`;
+  return `For decimal ${other === "," ? "commas" : "points"} set csv({ decimal: "${other}" }). In another format, give the column a function that converts it.`;
 }
