@@ -28,7 +28,7 @@ export interface Attempt {
   /** Filled in by the source. */
   readonly reading: Pick<MapResult, "endState">;
   readonly deadline: Deadline | undefined;
-  readonly limits: Pick<Host, "deadline" | "diskBytes">;
+  readonly limits: Pick<Host, "deadline" | "diskBytes" | "memoryMb">;
   /** Writes a file of the stage's data. All that a map writes goes through this or `stage`, where a cache can see it. */
   readonly create: Store["create"];
   /** Stages a file in the run's output. */

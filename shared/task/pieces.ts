@@ -36,8 +36,8 @@ export const STORED_PIECES: Pieces = {
 
   lines: fileLines,
 
-  sideInputs: ({ ledger, job, plan, id, stagePlan }) =>
-    sideInputsFor(ledger.store, job, plan, id.stage, stagePlan.sideFiles),
+  sideInputs: ({ ledger, job, plan, id, stagePlan, limits }) =>
+    sideInputsFor(ledger.store, job, plan, id.stage, stagePlan.sideFiles, limits.memoryMb),
 
   async sink(attempt) {
     const { id, ledger, plan, job, tempDir, counters, oddities } = attempt;

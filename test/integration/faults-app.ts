@@ -17,6 +17,7 @@ new CfnOutput(stack, "LakeBucket", { value: bucket.bucketName });
 const mapReduce = new MapReduce(stack, "Jobs", {
   jobs: {
     ...jobs,
+    priced: join(import.meta.dirname, "jobs/priced.ts"),
     "slow-sort": join(import.meta.dirname, "jobs/slow-sort.ts"),
     "daily-logs": join(import.meta.dirname, "../../jobs/daily-logs.ts"),
   },

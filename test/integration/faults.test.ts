@@ -107,6 +107,18 @@ describeOnLocalStack("a stack whose job misbehaves", () => {
     expect(summary.counters.mapTasks).toBeGreaterThan(1);
   });
 
+  test("a join in the shuffle, concurrency, sketches and a limit work on the stack", async () => {
+    const folder = `s3://${stack.outputs.LakeBucket}/public/${crypto.randomUUID()}`;
+    const sales = Array.from({ length: 500 }, (_, at) => `s${at % 5},${at < 400 ? 0 : 9}\n`);
+    await stack.store.put(`${folder}/sales.csv`, Buffer.from(`shop,amount\n${sales.join("")}`));
+    await stack.store.put(`${folder}/shops.csv`, Buffer.from("id,town\ns0,north\ns1,north\ns2,south\n"));
+    const inputs = ["sales", "shops"].map((name) => `${name}=${folder}/${name}.csv`);
+    const result = await stack.runBatch("priced", {}, { inputs, settings: { limit: 400 } });
+    expect(result.failure).toBeUndefined();
+    expect(result.text).toBe('north\t{"middle":[0],"shops":2}\nsouth\t{"middle":[0],"shops":1}\n');
+    expect(result.summary.stages.at(-1).counters.mapInputRecords).toBe(240);
+  });
+
   test("a stopped run leaves _FAILED.json, and resuming it repeats only what was not committed", async () => {
     const marker = newMarker();
     const files = { "a.txt": `${"fine\n".repeat(20)}`, "b.txt": `hang-once ${marker}\n` };

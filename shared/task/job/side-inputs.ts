@@ -22,12 +22,15 @@ export async function sideInputsFor(
   plan: Plan,
   index: number,
   ofStages: readonly InputFile[] = [],
+  memoryMb?: number,
 ): Promise<SideRecords> {
   // No two plans have their splits in one place.
   const stage = `${plan.firstStage.splits.path} ${index}`;
   if (kept?.stage === stage && fingerprint(kept.records) === kept.fingerprint) return kept.records;
   kept = undefined;
-  const records = await readSideInputs(store, job, [...plan.side, ...ofStages]);
+  // The other half is for the sort buffer, Node, and what the job builds from the records.
+  const mostBytes = memoryMb === undefined ? LIMITS.sideInputMemory : (memoryMb * MB) / 2;
+  const records = await readSideInputs(store, job, [...plan.side, ...ofStages], mostBytes);
   kept = { stage, records, fingerprint: fingerprint(records) };
   return records;
 }
@@ -37,6 +40,7 @@ export async function readSideInputs(
   store: Store,
   job: Pick<Job, "side">,
   files: readonly InputFile[],
+  mostBytes: number = LIMITS.sideInputMemory,
 ): Promise<SideRecords> {
   const side: [string, unknown[]][] = [];
   let unpackedBytes = 0;
@@ -63,7 +67,7 @@ export async function readSideInputs(
           memoryBytes += recordBytes(records.record);
         }
         if (unpackedBytes > LIMITS.sideInputBytes) throw sideInputsTooLarge();
-        if (memoryBytes > LIMITS.sideInputMemory) throw tooMuchMemory();
+        if (memoryBytes > mostBytes) throw tooMuchMemory(mostBytes);
       }
     }
     side.push([name, all]);
@@ -82,9 +86,9 @@ function recordBytes(value: unknown): number {
   return bytes;
 }
 
-function tooMuchMemory(): UsageError {
+function tooMuchMemory(mostBytes: number): UsageError {
   return new UsageError(
-    `The records of the side inputs take more than the limit of ${LIMITS.sideInputMemory / MB} MB of memory. ` +
+    `The records of the side inputs take more than the limit of ${mostBytes / MB} MB of memory, which on Lambda is half of memorySize. ` +
       "Read fewer columns, or make the large one a side of join().",
   );
 }

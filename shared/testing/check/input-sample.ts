@@ -31,7 +31,7 @@ export async function sampleOf(store: Store, layout: RunLayout, limit: number): 
     const taken: Taken = new Map();
     for (const [input, format] of inputFormats(layout.stages[stage]!.job)) {
       const reader = await readerOf(format);
-      const files = own.filter((file) => file.input === input && file.size > 0);
+      const files = own.filter((file) => file.input === input && (file.size > 0 || reader.readsEmptyFiles));
       const all = await takeAll(store, reader, files, limit);
       whole &&= all !== undefined;
       for (const [file, some] of all ?? (await takeSome(store, reader, files, limit))) taken.set(file, some);
