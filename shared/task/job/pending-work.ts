@@ -31,6 +31,7 @@ const hook = createHook({
     const work = calling ?? (executionAsyncResource() as Resource)[OWNER];
     if (!work) return;
     resource[OWNER] = work;
+    work.hasStarted = true;
     if (!ONE_SHOT.has(type)) return;
     if (work.resources.size === MOST_REMEMBERED) work.resources.clear();
     work.resources.set(id, resource);
@@ -42,14 +43,13 @@ const hook = createHook({
 /** Follows the promises, timers and callbacks that one task's job code starts. */
 export class PendingWork {
   readonly resources = new Map<number, Resource>();
+  /** Whether the job has started anything at all. */
+  hasStarted = false;
   private readonly activeBefore = activeHandles();
-  private hasFollowed = false;
 
   /** Whatever `call` starts, and whatever that starts in turn, belongs to the job. */
   follow<Result>(call: () => Result): Result {
-    // The hook makes every promise dearer, so a task that calls no job code, such as a streaming one, goes without.
-    if (!this.hasFollowed) {
-      this.hasFollowed = true;
+    if (!watched.has(this)) {
       watched.add(this);
       hook.enable();
     }
@@ -59,6 +59,8 @@ export class PendingWork {
       return call();
     } finally {
       calling = outer;
+      // The hook makes every promise dearer, the engine's too, so it is off between calls while there is nothing to follow.
+      if (!this.hasStarted && outer !== this) this.close();
     }
   }
 
