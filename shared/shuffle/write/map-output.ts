@@ -17,7 +17,7 @@ import { SumCollector } from "./sum-collector.ts";
 /** Turns a map task's pairs into one sorted segment for each partition, in bounded memory. */
 export class MapOutput {
   /** The buffer is full. Call `flush` now, or the next pair has to wait for the whole spill. */
-  full = false;
+  full = true;
   private readonly shuffle: Shuffle;
   private readonly combiner: Combiner | undefined;
   private readonly collector: Collector;
@@ -32,6 +32,8 @@ export class MapOutput {
     const { job, settings } = shuffle;
     const buffer = SortBuffer.acquire(Math.ceil(settings.sortBuffer * settings.spillThreshold));
     const aggregator = settings.combine ? aggregatorOf(job) : undefined;
+    // A field that has changed once is not taken for a constant, so the map loop need not be compiled again when it does.
+    this.full = false;
     this.shuffle = shuffle;
     this.buffer = buffer;
     this.index = new IndexWriter(job.groupBy);

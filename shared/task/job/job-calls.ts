@@ -13,7 +13,7 @@ const STALLED = "the job waits for a promise that can never settle. Look at what
 /** Calls a task's job code, and sees to it that work which the job did not await cannot be lost in silence. */
 export class JobCalls {
   /** While this is false, no function of the job is at work, so whatever emits was not awaited. */
-  private open = true;
+  private open = false;
   private cameLate = false;
   private readonly pending = new PendingWork();
   private failWaiting: ((error: Error) => void) | undefined = undefined;
@@ -21,6 +21,8 @@ export class JobCalls {
   private readonly onStall = (): void => this.failWaiting?.(new Error(STALLED));
 
   constructor() {
+    // A field that has changed once is not taken for a constant, so the map loop need not be compiled again when it does.
+    this.open = true;
     process.setMaxListeners(process.getMaxListeners() + 1).on("beforeExit", this.onStall);
   }
 
