@@ -114,6 +114,8 @@ describeOnLocalStack("a stack whose job misbehaves", () => {
     await stack.store.put(`${folder}/shops.csv`, Buffer.from("id,town\ns0,north\ns1,north\ns2,south\n"));
     const inputs = ["sales", "shops"].map((name) => `${name}=${folder}/${name}.csv`);
     const result = await stack.runBatch("priced", {}, { inputs, settings: { limit: 400 } });
+    // Another test reads all of that prefix.
+    await stack.store.remove([`${folder}/sales.csv`, `${folder}/shops.csv`]);
     expect(result.failure).toBeUndefined();
     expect(result.text).toBe('north\t{"middle":[0],"shops":2}\nsouth\t{"middle":[0],"shops":1}\n');
     expect(result.summary.stages.at(-1).counters.mapInputRecords).toBe(240);
