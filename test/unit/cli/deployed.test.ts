@@ -140,7 +140,9 @@ describe("status", () => {
     }
 
     const { stdout } = await fanfold(["status", id]);
-    expect(stdout).toMatch(/has changed since.*\nBefore it was resumed.*real cause.*\nNext: .*fanfold submit words/);
+    expect(stdout).toMatch(
+      /has changed since.*\nBefore it was resumed.*real cause.*\n +Record: the fox.*\nNext: .*fanfold submit words/,
+    );
     expect(stdout).not.toContain("fanfold resume");
     expect((await fanfold(["status", id, "--wait"])).stderr).toMatch(/has changed since.*real cause/s);
     expect(JSON.parse((await fanfold(["status", id, "--json"])).stdout).earlierFailures).toHaveLength(1);
