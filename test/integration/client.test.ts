@@ -195,7 +195,7 @@ aws_access_key_id = ${localstack.id}\naws_secret_access_key = test\n`,
     [["submit", "gated", "absent.txt"], "no input files at absent.txt"],
     [["submit", "gated", "in.txt", "-o", "out"], "must be a folder in S3"],
     [["submit", "gated", "in.txt", "--split-size", "64M"], "splitSize"],
-    [["status", "../x"], "is not a run's id"],
+    [["status", "../x"], "not the id of a deployed run"],
     [["cancel", "20261225T231000Z-3f9a1c07be"], "has no run 20261225T231000Z-3f9a1c07be"],
     [["list", "--stack", "CDKToolkit"], "It needs a MapReduce construct"],
   ])("%j is wrong usage", async (args, message) => {

@@ -126,9 +126,9 @@ export class Scheduler {
 
   async #everyoneWaits(): Promise<boolean> {
     for (;;) {
-      // A task may be writing to the real disk, after which it makes further calls.
+      // A task may be writing to the real disk, or merging in turns, after which it makes further calls.
       do await setImmediate();
-      while (process.getActiveResourcesInfo().some((resource) => /^(FSReq|CloseReq)/.test(resource)));
+      while (process.getActiveResourcesInfo().some((resource) => /^(FSReq|CloseReq|Immediate)/.test(resource)));
       if ([...this.#actors].every((actor) => actor.waiting.length > 0)) return this.#actors.size > 0;
       await new Promise<void>((resolve) => {
         this.#notify = resolve;
