@@ -1,5 +1,4 @@
-import { rmSync } from "node:fs";
-import { writeFile } from "node:fs/promises";
+import { closeSync, openSync, rmSync, writeFileSync } from "node:fs";
 import pMap from "p-map";
 import { RunError } from "../../base/errors.ts";
 import type { Store } from "../../store/store.ts";
@@ -120,7 +119,13 @@ export function fetchToMemory(
 async function fetchToDisk(shuffle: Shuffle, store: ByteStore, { path, start, end }: SegmentRange): Promise<SortedRun> {
   const file = tempFile(shuffle);
   const bytes = await verified(async () => {
-    await writeFile(file, store.read(path, { start, end }));
+    // The writes are synchronous so that the disk has no say in the order of requests, which a simulation replays.
+    const descriptor = openSync(file, "w");
+    try {
+      for await (const chunk of store.read(path, { start, end })) writeFileSync(descriptor, chunk);
+    } finally {
+      closeSync(descriptor);
+    }
     return { ...bytesInFile({ path: file, start: 0, end: end - start }), path };
   });
   return runOf(bytes, () => rmSync(file, { force: true }));

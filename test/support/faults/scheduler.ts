@@ -126,9 +126,7 @@ export class Scheduler {
 
   async #everyoneWaits(): Promise<boolean> {
     for (;;) {
-      // A task may be writing to the real disk, or merging in turns, after which it makes further calls.
-      do await setImmediate();
-      while (process.getActiveResourcesInfo().some((resource) => /^(FSReq|CloseReq|Immediate)/.test(resource)));
+      await setImmediate();
       if ([...this.#actors].every((actor) => actor.waiting.length > 0)) return this.#actors.size > 0;
       await new Promise<void>((resolve) => {
         this.#notify = resolve;
@@ -137,12 +135,7 @@ export class Scheduler {
   }
 
   async #advance(actor: Actor): Promise<void> {
-    // The disk decides the order in which reads of shuffle data arrive, and the seed alone must decide which goes first.
-    const place = ({ label }: Call): string => /^read .*\/map-\d+/.exec(label)?.[0] ?? "";
-    const call = pick(
-      this.#random,
-      actor.waiting.toSorted((a, b) => place(a).localeCompare(place(b))),
-    );
+    const call = pick(this.#random, actor.waiting);
     const fault = actor.dead ? undefined : this.fate(actor);
     this.trace.push(`${actor.name}: ${call.label}${fault ? ` (${fault})` : ""}`);
     if (!fault) {
