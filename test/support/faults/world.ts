@@ -63,8 +63,13 @@ export class World {
 
   async #lose(random: Random, objects: readonly { path: string; size: number }[]): Promise<void> {
     if (objects.length === 0 || this.#scenario.losesNothing) return;
-    const { path, size } = pick(random, objects);
-    await (random() < 0.5 ? this.store.remove([path]) : this.store.put(path, Buffer.alloc(size)));
+    // Attempts have random ids, so the seed picks an object's name without one, and every attempt's copy is lost.
+    const stemOf = (path: string): string => path.replace(/\.\d{13}-\w{8}$/, "");
+    const stem = stemOf(pick(random, objects).path);
+    const removes = random() < 0.5;
+    for (const { path, size } of objects.filter((object) => stemOf(object.path) === stem)) {
+      await (removes ? this.store.remove([path]) : this.store.put(path, Buffer.alloc(size)));
+    }
   }
 
   output(): Promise<Record<string, string>> {
