@@ -4,13 +4,13 @@ import { tmpdir } from "node:os";
 import { join, parse, posix } from "node:path";
 import type { Context } from "aws-lambda";
 import { UsageError } from "../shared/base/errors.ts";
-import { MB } from "../shared/base/units.ts";
 import { trialJob } from "../shared/drivers/aws/doctor/trial-job.ts";
 import { TRIAL_JOB } from "../shared/drivers/aws/upload-run-id.ts";
 import type { Host, LoadedJob } from "../shared/host/host.ts";
 import { loadJob } from "../shared/host/load-job.ts";
 import { RunLedger } from "../shared/ledger/run-ledger.ts";
 import { createS3Client } from "../shared/store/s3/link.ts";
+import { uploadMemoryOf } from "../shared/store/s3/part-sizes.ts";
 import { S3Store } from "../shared/store/s3/s3-store.ts";
 
 const JOBS = join(process.env.LAMBDA_TASK_ROOT ?? ".", "jobs");
@@ -37,7 +37,7 @@ export async function withHost<Result>(
   const memoryMb = Number(context.memoryLimitInMB);
   const deadline = Date.now() + context.getRemainingTimeInMillis();
   // A store of its own, because it counts requests.
-  const store = new S3Store(s3, { deadline, uploadMemoryBytes: (memoryMb * MB) / 8 });
+  const store = new S3Store(s3, { deadline, uploadMemoryBytes: uploadMemoryOf(memoryMb) });
   const builtIn = (): LoadedJob => ({ job: trialJob(store, new RunLedger(store, run).data(0)), hash: TRIAL_JOB });
   try {
     return await work({

@@ -32,7 +32,7 @@ export interface MapReduceProps {
   readonly allowedInputs?: readonly Folder[];
   /** Where a `_READY` request may write besides the output bucket. Access is granted too. @default nowhere */
   readonly allowedOutputs?: readonly OutputFolder[];
-  /** Of each task and the coordinator, in MB. A new AWS account allows up to 3,008. @default 1536 */
+  /** Of each task and the coordinator, in MB. A new AWS account allows up to 3,008. @default 1408 */
   readonly memorySize?: number;
   /** Of each task. A map that nears it hands the rest of its split to a new task. @default 15 minutes */
   readonly timeout?: Duration;

@@ -1,5 +1,5 @@
-/** The construct's default. `docs/benchmarks.md` has the measurements behind it. */
-export const DEFAULT_MEMORY_MB = 1536;
+/** The construct's default. `docs/scale.md` has the figures behind it. */
+export const DEFAULT_MEMORY_MB = 1408;
 
 /** Lambda gives CPU in proportion to memory, and a whole vCPU at this size. */
 export const MB_PER_VCPU = 1769;

@@ -54,7 +54,9 @@ test.each(recipes.map((recipe) => [titleOf(recipe), recipe]))(
 
     // The page cannot show what a Parquet file holds.
     if (title === "A daily table") {
-      expect(await query(`select dt::text as dt, shop, revenue from '${cwd}/table/dt=*/*.parquet' order by dt`)).toEqual([
+      expect(
+        await query(`select dt::text as dt, shop, revenue from '${cwd}/table/dt=*/*.parquet' order by dt`),
+      ).toEqual([
         { dt: "2026-01-30", shop: "Oslo", revenue: 12.5 },
         { dt: "2026-01-31", shop: "Bergen", revenue: 7 },
       ]);

@@ -5,14 +5,14 @@ import { MB } from "../../base/units.ts";
 export const ASSUMPTIONS = {
   memoryMb: DEFAULT_MEMORY_MB,
   /** Input that a map which combines works through in a second of CPU. */
-  cpuBytesPerSecond: 40 * MB,
+  cpuBytesPerSecond: 25 * MB,
   /** The same for a map that shuffles all of its input, and for a reducer. Both include their transfers. */
-  sortingBytesPerSecond: 60 * MB,
-  reducingBytesPerSecond: 70 * MB,
+  sortingBytesPerSecond: 65 * MB,
+  reducingBytesPerSecond: 105 * MB,
   /** For downloads and uploads together. */
   networkBytesPerSecond: 78e6,
-  /** A task takes the longer of its CPU time and its transfer time, and this share of the shorter. */
-  unoverlappedShare: 0.25,
+  /** The link stands still for this share of a task's CPU time, as while it sorts. */
+  unoverlappedShare: 0.5,
   requestSeconds: 0.03,
   /** What S3 promises for one prefix. */
   readsPerSecond: 5500,

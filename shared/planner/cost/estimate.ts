@@ -95,7 +95,7 @@ function taskSeconds(tasks: readonly Load[], assumed: Assumptions, measured: Mea
     const work = Math.max(task.cpuSeconds / vcpus, (measured?.seconds ?? 0) * share);
     const transfer = task.networkBytes / assumed.networkBytesPerSecond;
     const waiting = assumed.startSeconds + assumed.requestSeconds * (REQUESTS_IN_TURN + task.reads / READS_AT_ONCE);
-    const overlapped = Math.max(work, transfer) + assumed.unoverlappedShare * Math.min(work, transfer);
+    const overlapped = Math.max(work, transfer + assumed.unoverlappedShare * work);
     return waiting + (measured?.secondsPerTask ?? 0) + overlapped;
   });
 }

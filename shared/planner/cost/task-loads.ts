@@ -1,6 +1,6 @@
 import type { Split } from "../../ledger/split.ts";
 import type { Phase } from "../../ledger/task-id.ts";
-import { DEFAULT_UPLOAD_MEMORY, uploadRequests } from "../../store/s3/part-sizes.ts";
+import { uploadMemoryOf, uploadRequests } from "../../store/s3/part-sizes.ts";
 import type { StageLayout } from "../layout.ts";
 import { followsCut, needsScan, unpackedBytes } from "../layout.ts";
 import { shuffleGroupSize } from "../shuffle-objects.ts";
@@ -40,7 +40,7 @@ export function loadsOf(layout: StageLayout, assumed: Assumptions): { phases: Ph
   const maps = splits.map((split): Load => {
     const read = reading(split, mapRate);
     const written = unpackedBytes(split) * outputShare;
-    const writes = reducers === 0 ? partWrites(written) : objects * objectWrites(written / objects);
+    const writes = reducers === 0 ? partWrites(written, assumed) : objects * objectWrites(written / objects, assumed);
     const looksBack = plan.guessesStates === true && followsCut(split, scanned);
     // With range partitioning, a map also reads the boundaries; in a join, a segment of each map before it.
     return {
@@ -56,7 +56,7 @@ export function loadsOf(layout: StageLayout, assumed: Assumptions): { phases: Ph
     cpuSeconds: partition / assumed.reducingBytesPerSecond,
     networkBytes: 2 * partition,
     reads: splits.length,
-    writes: partWrites(partition),
+    writes: partWrites(partition, assumed),
   };
   const scans = plan.guessesStates ? [] : splits.filter((split) => needsScan(split, scanned));
   const sampled = ranged ? (samples?.map(({ split }) => split) ?? splits) : [];
@@ -75,10 +75,10 @@ export function loadsOf(layout: StageLayout, assumed: Assumptions): { phases: Ph
 }
 
 /** A part is staged, and has a note. */
-function partWrites(bytes: number): number {
-  return 1 + uploadRequests(bytes, { expectedBytes: undefined, memoryBytes: DEFAULT_UPLOAD_MEMORY }, true);
+function partWrites(bytes: number, { memoryMb }: Assumptions): number {
+  return 1 + uploadRequests(bytes, { expectedBytes: undefined, memoryBytes: uploadMemoryOf(memoryMb) }, true);
 }
 
-function objectWrites(bytes: number): number {
-  return uploadRequests(bytes, { expectedBytes: bytes, memoryBytes: DEFAULT_UPLOAD_MEMORY }, false);
+function objectWrites(bytes: number, { memoryMb }: Assumptions): number {
+  return uploadRequests(bytes, { expectedBytes: bytes, memoryBytes: uploadMemoryOf(memoryMb) }, false);
 }

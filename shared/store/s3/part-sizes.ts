@@ -15,6 +15,11 @@ export const MAX_UPLOAD_BYTES = MAX_PARTS * MAX_PART_BYTES;
 /** One part that is filling, and two on their way. More would not make Lambda's link any faster. */
 export const DEFAULT_UPLOAD_MEMORY = 3 * LARGE.partBytes;
 
+/** A function's share for one upload. At the default size it has room for large parts. */
+export function uploadMemoryOf(functionMb: number): number {
+  return Math.floor((functionMb * MB) / 7);
+}
+
 export interface UploadSize {
   readonly expectedBytes: number | undefined;
   /** What the parts of one upload may hold together, unless the object is so large that a single part needs more. */

@@ -17,7 +17,7 @@ const JOBS = {
   Sort: { ...SHUFFLE_ALL, partition: "range" },
 } satisfies Record<string, Job>;
 const SIZES: InputName[] = ["100 GB in 100 files", "1 TB in 1,000 files", "10 TB in 5,000 files"];
-const MEMORY_SIZES_MB = [1024, 1280, 1536, 1769, 2048, 3008];
+const MEMORY_SIZES_MB = [1024, 1408, 1769, 2048, 3008];
 
 const [only = ""] = process.argv.slice(2);
 if (only in INPUTS) await printSimulated(only as InputName);
