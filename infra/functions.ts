@@ -48,7 +48,7 @@ export function createFunctions(parent: Construct, props: ResolvedProps, deadLet
   };
 
   const { memorySize, timeout, ephemeralStorageSize } = props;
-  // The coordinator checks a run against the memory and disk of its tasks, so it is told the same.
+  // The coordinator checks a run against the disk of its tasks, so it is told the same.
   const environment = { ...props.environment, FANFOLD_DISK_BYTES: String(ephemeralStorageSize.toBytes()) };
   // The coordinator loads the job too.
   const layers = props.layers && [...props.layers];
@@ -57,7 +57,7 @@ export function createFunctions(parent: Construct, props: ResolvedProps, deadLet
   return {
     start: create("start", eventHandler),
     coordinate: create("coordinate", {
-      memorySize,
+      memorySize: props.coordinatorMemorySize,
       layers,
       timeout: Duration.minutes(15),
       environment: { ...environment, FANFOLD_MAX_CONCURRENCY: String(props.maxConcurrency) },

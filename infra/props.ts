@@ -32,7 +32,7 @@ export interface MapReduceProps {
   readonly allowedInputs?: readonly Folder[];
   /** Where a `_READY` request may write besides the output bucket. Access is granted too. @default nowhere */
   readonly allowedOutputs?: readonly OutputFolder[];
-  /** Of each task and the coordinator, in MB. A new AWS account allows up to 3,008. @default 1408 */
+  /** Of each task and the coordinator, in MB. A new AWS account allows up to 3,008. @default 1408 for tasks, and 2048 for the coordinator */
   readonly memorySize?: number;
   /** Of each task. A map that nears it hands the rest of its split to a new task. @default 15 minutes */
   readonly timeout?: Duration;
@@ -59,12 +59,16 @@ const DEFAULTS = {
   environment: {},
 } satisfies Partial<MapReduceProps>;
 
-export type ResolvedProps = MapReduceProps & Required<Pick<MapReduceProps, keyof typeof DEFAULTS>>;
+/** It holds the list of input files, which may have two million. It runs briefly, so its memory costs little. */
+const COORDINATOR_MEMORY_MB = 2048;
+
+export type ResolvedProps = MapReduceProps &
+  Required<Pick<MapReduceProps, keyof typeof DEFAULTS>> & { readonly coordinatorMemorySize: number };
 
 /** Fills in the defaults, and reports every problem at once. */
 export function resolveProps(path: string, given: MapReduceProps): ResolvedProps {
   const stated = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
-  const props = { ...DEFAULTS, jobs: {}, ...stated };
+  const props = { ...DEFAULTS, jobs: {}, ...stated, coordinatorMemorySize: given.memorySize ?? COORDINATOR_MEMORY_MB };
   const problems = [...jobProblems(props), ...rangeProblems(props), ...bucketProblems(props)];
   if (problems.length > 0) throw new Error(`${path} has wrong props:\n- ${problems.join("\n- ")}`);
   return props;

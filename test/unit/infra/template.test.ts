@@ -65,6 +65,11 @@ describe("with the defaults", () => {
     }
   });
 
+  test("tasks have the default memory, and the coordinator has room for the longest list of files", () => {
+    const sizes = Object.values(template.findResources("AWS::Lambda::Function")).map((f) => f.Properties.MemorySize);
+    expect(sizes.filter((size) => size > 512).sort()).toEqual([1408, 1408, 2048]);
+  });
+
   test("the outputs name what a client needs", () => {
     expect(Object.keys(template.findOutputs("*")).sort().join(" ")).toBe(
       "DeadLetterQueueUrl InputBucket JobCode Jobs LogGroups OutputBucket StateMachineArn WorkBucket",
