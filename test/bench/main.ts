@@ -8,6 +8,7 @@ import type { Engine } from "./engine.ts";
 import { fanfold, projectFile } from "./fanfold.ts";
 import { coldStart } from "./lambda/cold-start.ts";
 import { link } from "./lambda/link.ts";
+import { crowdedShuffle } from "./large/crowded-shuffle.ts";
 import { plannedRuns, taskRates } from "./large/rates.ts";
 import { crampedSort, throttledSort } from "./large/sorts.ts";
 import { duckdb } from "./peers/duckdb.ts";
@@ -30,6 +31,7 @@ const BENCHMARKS = {
   "cold-start": () => coldStart(options),
   "throttled-sort": () => throttledSort(options),
   "cramped-sort": () => crampedSort(options),
+  "crowded-shuffle": () => crowdedShuffle(),
   "task-rates": () => taskRates(options),
   "planned-runs": () => plannedRuns(options),
   scale: () => scale(options),
