@@ -49,12 +49,12 @@ export async function inspectOutput(
     }
     // Other files may stay beside the parts, but one that is named like a part would be taken for one, or replaced.
     if (written.has(name) || !/(^|\/)part-[mr]-\d|^part-\d{5}([-_]\d+)*(\.gz)?$|^_rejected\//.test(name)) continue;
-    if (addsToTable) {
-      // Other runs may be adding and removing parts while the table is listed.
-      const before = await store.stat(`${output}/${name}`);
-      written = new Set(namesIn(await record.need()));
-      if (!before || written.has(name) || (await store.stat(before.path))?.version !== before.version) continue;
-    }
+    // Other runs may be adding and removing parts while the output is listed.
+    const before = await store.stat(`${output}/${name}`);
+    const latest = new Set(namesIn(await record.need()));
+    if (!addsToTable && latest.has(name)) throw lostToAnotherRun(output);
+    if (addsToTable) written = latest;
+    if (!before || latest.has(name) || (await store.stat(before.path))?.version !== before.version) continue;
     throw await strayFile(store, output, name);
   }
   if (!earlier) return undefined;

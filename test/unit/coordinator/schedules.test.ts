@@ -41,6 +41,12 @@ test("100 schedules of two runs on one output never lose or mix a result, and ne
   expect(Object.keys(simulation.tally)).toEqual(expect.arrayContaining(reached));
 });
 
+test.each([1799, 4564])("parts that another run removes during a listing are no stray files (%i)", async (seed) => {
+  const simulation = new Simulation(tempDir);
+  await simulation.runRivals(seed);
+  expect(simulation.tally["two runs on one output"]).toBe(1);
+});
+
 test("a seed replays the same calls in the same order", async () => {
   const trace = async () =>
     (await new Simulation(tempDir).run(scheduleOf(9))).join().replace(/\d{13}-\w{8}|[0-9a-f-]{36}/g, "");
