@@ -43,6 +43,9 @@ const APART = [
   { file: "parquet.cjs", filter: /^hy(parquet|snappy)/, modules: new Set<string>() },
   { file: "avro.cjs", filter: /^avsc$/, modules: new Set<string>() },
   { file: "archives.cjs", filter: /^(yauzl|xz-decompress)$/, modules: new Set<string>() },
+  { file: "zstd.cjs", filter: /^@hpcc-js\/wasm-zstd$/, modules: new Set<string>() },
+  { file: "globs.cjs", filter: /^picomatch$/, modules: new Set<string>() },
+  { file: "terminal.cjs", filter: /^log-update$/, modules: new Set<string>() },
   { file: "bitmaps.cjs", filter: /^roaring-wasm$/, modules: new Set<string>() },
 ];
 
@@ -96,8 +99,8 @@ function licenceNotices(): string {
   );
 }
 
-// Chunks are named by their content, so old ones would pile up and be packed.
-rmSync("dist/chunks", { recursive: true, force: true });
+// These files are named by their content, so old ones would pile up.
+for (const folder of ["dist/chunks", "dist/code-cache"]) rmSync(folder, { recursive: true, force: true });
 
 // What package.json has only among its devDependencies is bundled, so users get the very versions of the lock file. An
 // installer would choose the newest that the libraries' own ranges allow, and the AWS SDK drops Node 20 within those.
@@ -128,11 +131,18 @@ await bundle({
 // One CommonJS file starts fastest, and V8 treats its top-level functions as constants, which the hot loops gain from.
 await bundle({
   ...commonJs,
-  entryPoints: { cli: "cli/main.ts", worker: "shared/drivers/local/worker.ts" },
+  entryPoints: {
+    cli: "cli/launch.ts",
+    "cli-main": "cli/main.ts",
+    worker: "shared/drivers/local/launch-worker.ts",
+    "worker-main": "shared/drivers/local/worker.ts",
+  },
+  // Code that comes from V8's cache cannot call import().
+  supported: { "dynamic-import": false },
   outdir: "dist",
   define: { "import.meta.url": "__filename" },
   plugins: [librariesApart],
-  external: ["@hpcc-js/wasm-zstd", "esbuild", "log-update", "picomatch", ...APART.map(({ file }) => `./${file}`)],
+  external: ["esbuild", ...APART.map(({ file }) => `./${file}`)],
 });
 
 // With getters, a task that needs only S3 sets up none of the other clients.

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { headCommand, schemaCommand } from "./commands/inspect.ts";
 import { historyCommand, vacuumCommand } from "./commands/tables.ts";
 import "./head-start.ts";

@@ -14,6 +14,8 @@ export interface WorkerSetup {
   /** How many tasks run at once. */
   readonly workers: number;
   readonly taskSizes: readonly TaskSize[];
+  /** How many threads to start at once, and not only when a call needs one. */
+  readonly early: number;
   /** The file that holds what standard input gave. */
   readonly stdinFile?: string;
 }
@@ -34,19 +36,23 @@ export class Pool implements Workers {
   private readonly setup: WorkerSetup;
   private readonly onLog: (line: string) => void;
   private readonly all = new Set<Worker>();
+  /** The last has been at work most recently, and so has the most code compiled. */
   private readonly idle = new Set<Worker>();
+  /** The one that has the coordinator's code compiled. */
+  private coordinator: Worker;
 
   constructor(setup: WorkerSetup, onLog: Pool["onLog"]) {
     this.setup = setup;
     this.onLog = onLog;
     // The first one loads while the job is being bundled.
-    this.idle.add(this.start());
+    this.coordinator = this.start();
+    this.idle.add(this.coordinator);
   }
 
   /** Rejects with a `RunError` as the call did, or with a plain `Error` for what may pass, such as a worker's death. */
   async call<Result>(call: WorkerCall, signal?: AbortSignal): Promise<Result> {
     const heapMb = "task" in call && call.size?.name === LARGER ? call.size.memoryMb : undefined;
-    const [worker = this.start(heapMb)] = heapMb ? [] : this.idle;
+    const worker = heapMb ? this.start(heapMb) : this.usualWorker(call);
     this.idle.delete(worker);
     const end = (): unknown => worker.terminate();
     signal?.addEventListener("abort", end);
@@ -62,6 +68,15 @@ export class Pool implements Workers {
   /** Ends every worker, in the middle of a call if need be. */
   async stop(): Promise<void> {
     await Promise.all([...this.all].map((worker) => worker.terminate()));
+  }
+
+  private usualWorker(call: WorkerCall): Worker {
+    const warmest = (): Worker => [...this.idle].at(-1) ?? this.start();
+    if ("task" in call) return warmest();
+    if (!this.idle.has(this.coordinator)) this.coordinator = warmest();
+    // The other cores have nothing to do while a run is planned.
+    while (!call.previousWave && this.all.size < this.setup.early) this.idle.add(this.start());
+    return this.coordinator;
   }
 
   private start(heapMb?: number): Worker {

@@ -1,7 +1,8 @@
-import { rmSync } from "node:fs";
+import { existsSync, rmSync, statSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { basename, extname, join } from "node:path";
 import { UsageError } from "../../base/errors.ts";
+import { MB } from "../../base/units.ts";
 import { validate, wholeNumber } from "../../base/validate.ts";
 import { parseRequest, type RunRequest, withAbsoluteOutputs } from "../../ledger/request.ts";
 import { runId } from "../../ledger/run-id.ts";
@@ -20,6 +21,8 @@ import { LocalDriver } from "./local-driver.ts";
 import { Pool, type WorkerSetup, type Workers } from "./pool.ts";
 import { newTempFolder, removeDeadRuns } from "./run-folders.ts";
 import { threadSizes } from "./threads.ts";
+
+const MOST_EARLY_THREADS = 4;
 
 export interface LocalOptions extends CacheOptions {
   /** How many tasks run at once, if the job's `maxConcurrency` allows. @default the number of cores */
@@ -55,7 +58,8 @@ export async function runLocalOn(
 
   const tempDir = newTempFolder();
   const bundleFile = join(tempDir, "job.cjs");
-  const pool = startWorkers({ bundleFile, tempDir, cache: cache?.path, workers, taskSizes: threadSizes() });
+  const early = request.inputs.every(isSmallFile) ? 1 : Math.min(workers, MOST_EARLY_THREADS);
+  const pool = startWorkers({ bundleFile, tempDir, cache: cache?.path, workers, early, taskSizes: threadSizes() });
   try {
     const ledger = new RunLedger(new AnyStore(), join(tempDir, runId()));
     await ledger.submit({ ...request, job: basename(file, extname(file)), output, outputs, settings });
@@ -70,4 +74,10 @@ export async function runLocalOn(
     rmSync(tempDir, { recursive: true, force: true, maxRetries: 3 });
     cache?.prune();
   }
+}
+
+/** A run of such files is over before a second thread has started. */
+function isSmallFile(input: string): boolean {
+  const found = existsSync(input) && statSync(input);
+  return found && found.isFile() && found.size < MB;
 }

@@ -16,11 +16,11 @@ test("a local run loads no AWS SDK, and a piped one nothing for terminals", asyn
     return threads.flatMap((scripts) => scripts.map(({ url }) => url)).join("\n");
   };
   const local = await loadedBy("run", "wordcount", "jobs/samples/wordcount", "-o", "-");
-  for (const bundle of ["dist/cli.cjs", "dist/worker.cjs"]) {
+  for (const bundle of ["dist/cli-main.cjs", "dist/worker-main.cjs"]) {
     expect(local).toContain(bundle);
     expect(readFileSync(bundle, "utf8")).not.toMatch(/^\/\/ node_modules\/(@aws-sdk|@smithy|aws-cdk-lib|log-update)/m);
   }
-  expect(local).not.toMatch(/aws-sdk|@smithy|aws-cdk-lib|log-update/);
+  expect(local).not.toMatch(/aws-sdk|@smithy|aws-cdk-lib|terminal\.cjs/);
   expect(await loadedBy("list")).toContain("dist/aws-sdk.cjs");
 });
 
