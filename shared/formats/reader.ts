@@ -64,7 +64,13 @@ export interface ColumnBatch {
   readonly cursor: { row: number };
   /** In the records' order. The values of a `day` are numbers of days since 1970, or null. */
   readonly fields: readonly { readonly name: string; readonly isDay: boolean }[];
-  readonly values: readonly ArrayLike<unknown>[];
+  readonly columns: readonly IndexedValues[];
+}
+
+/** The value of a record is `values[indexes[record]]`. Two batches have the same `values` only if they are unchanged. */
+export interface IndexedValues {
+  readonly values: ArrayLike<unknown>;
+  readonly indexes: Int32Array;
 }
 
 /** What a reader has found in a piece, beside its records. */

@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import Module, { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
+import { cachedDataVersionTag } from "node:v8";
 import { Script } from "node:vm";
 import { threadId } from "node:worker_threads";
 import { crc32 } from "node:zlib";
@@ -21,7 +22,7 @@ export interface CachedBundle<Exports> {
 export function loadCached<Exports>(file: string): CachedBundle<Exports> {
   const source = readFileSync(file);
   // V8 itself only compares the source's length.
-  const cacheFile = join(dirname(file), "code-cache", `${basename(file)}-${crc32(source)}-${process.versions.v8}`);
+  const cacheFile = join(dirname(file), "code-cache", `${basename(file)}-${crc32(source)}-${cachedDataVersionTag()}`);
   const cached = attempt(() => ({ writtenAt: statSync(cacheFile).mtimeMs, data: checked(readFileSync(cacheFile)) }));
   const script = new Script(Module.wrap(source.toString()), { filename: file, cachedData: cached?.data });
   const module = { exports: {} };

@@ -15,9 +15,9 @@ import type { Merging, PlannedMerge, SideFacts } from "./planning/notes.ts";
 import { oneKeyType } from "./planning/notes.ts";
 import { asksOnly, joinOfStage, keeps, stageOf } from "./planning/stages.ts";
 import { writtenSide } from "./planning/steps-planner.ts";
-import { mergerOf } from "./run/joins.ts";
-import type { Packing } from "./run/packing.ts";
-import { packingFor } from "./run/packing.ts";
+import { Code } from "./run/code.ts";
+import { Packing } from "./run/packing.ts";
+import { RowMerger } from "./run/row-merger.ts";
 import { NO_ROW } from "./run/step-run.ts";
 
 /** The rows of a join of two datasets that have both been shuffled. */
@@ -61,12 +61,14 @@ export const mergedSidesSource: Source<PlannedMerge, SplitShare & Merging> = {
     const { job, ledger, tempDir, limits, deadline } = attempt;
     const stage = stageOf(job);
     const join = joinOfStage(stage);
-    const [unpackMine, unpackTheirs] = stage.reads.map((side) => packingFor(side).unpack) as [Unpack, Unpack];
-    const merge = mergerOf(stage.facts, join, sides);
-    const joined = (mine: unknown, theirs: unknown): unknown => {
-      if (!asksOnly(join)) return merge(mine && unpackMine(mine), theirs && unpackTheirs(theirs));
-      return (theirs === null) === (join.how === "antiJoin") ? unpackMine(mine) : NO_ROW;
-    };
+    const code = new Code(`join ${stage.node}`);
+    const [mine, theirs] = stage.reads.map(
+      (side, at) => `packed${at} && ${new Packing(code, side).unpack(`packed${at}`)}`,
+    );
+    const merger = new RowMerger(code, stage.facts, join, sides);
+    const body = asksOnly(join)
+      ? code.write`return (packed1 === null) === ${join.how === "antiJoin"} ? ${mine!} : ${NO_ROW};`
+      : `const mine = ${mine}, theirs = ${theirs}; ${merger.code} return merged;`;
     const counter = new JoinCounter();
     const options = {
       largeAt: 1 - small,
@@ -75,7 +77,9 @@ export const mergedSidesSource: Source<PlannedMerge, SplitShare & Merging> = {
       packsSmall: false,
       packsLarge: false,
       matchesOnce: asksOnly(join),
-      pair: small === 0 ? joined : (ofSmall: unknown, ofLarge: unknown): unknown => joined(ofLarge, ofSmall),
+      pair: code.compile<(ofSmall: unknown, ofLarge: unknown) => unknown>(
+        `(packed${small}, packed${1 - small}) => { ${body} }`,
+      ),
       open: sideOpener(ledger.store, shuffleOf(attempt)),
       tempDir,
       counter,
@@ -87,8 +91,7 @@ export const mergedSidesSource: Source<PlannedMerge, SplitShare & Merging> = {
       }
     }
     const done = await run({ split, records, deadline });
-    return { ...done, note: { counts: { rows: [0, 0], matched: counter.matched } } };
+    code.release();
+    return { ...done, note: { counts: { rows: [0, 0], matched: counter.matched, keyOwners: merger.keyOwners } } };
   },
 };
-
-type Unpack = Packing["unpack"];

@@ -8,6 +8,7 @@ import { withRunner } from "../map-reduce/operators.ts";
 import type { StepsOptions } from "./planning/notes.ts";
 import { type Exchange, stageOf, type Tap } from "./planning/stages.ts";
 import { groupedStep } from "./run/aggregation.ts";
+import { withRow } from "./run/code.ts";
 import { heldFilter, heldJoin, heldTables } from "./run/joins.ts";
 import { copyOf } from "./run/packing.ts";
 import { pump } from "./run/pump.ts";
@@ -36,7 +37,7 @@ export const stepsOperator: Operator<Input, Outlet, StepsOptions> = (attempt, in
       const { next } = tap;
       const receivers: Receiver[] = [];
       for (const each of next) receivers.push(await receiverOf(each));
-      run.receivers.set(tap, receivers.length === 1 ? receivers[0]! : toAll(receivers, next.map(callsFunctions)));
+      run.receivers.set(tap, receivers.length === 1 ? receivers[0]! : toAll(run, receivers, next.map(callsFunctions)));
       return run.receivers.get(tap)!;
     };
     const first = await after(stage.root);
@@ -49,6 +50,7 @@ export const stepsOperator: Operator<Input, Outlet, StepsOptions> = (attempt, in
     await runner.calls.pause();
     for (const finish of run.finishing) await finish();
     run.clock.endPhase("shuffling");
+    run.code.release();
     return {
       rest,
       hotKeys: "windows" in input ? input.windows.input.hotKeys() : undefined,
@@ -64,12 +66,7 @@ async function stepReceiver(run: StepRun, step: Step, next: Receiver): Promise<R
   if (isAsync(step)) return new (await import("./run/async-step.ts")).AsyncStep(run, step, next);
   if (step.kind !== "limit") return rowStep(run, step as StepOf<"map">, next);
   // The shuffle before it has given only that many.
-  const id = run.idOf(step);
-  const push = (row: unknown): void => {
-    run.rows[id]!++;
-    next.push(row);
-  };
-  return { push, end: () => next.end() };
+  return { code: run.give(step, "row", next), end: () => next.end() };
 }
 
 /** Whether a row may reach a function of the user's, which could change it. */
@@ -78,12 +75,11 @@ function callsFunctions(next: Tap | Exchange): boolean {
 }
 
 /** Each branch gets the row as it was. */
-function toAll(receivers: readonly Receiver[], mayChange: readonly boolean[]): Receiver {
-  const last = receivers.length - 1;
+function toAll(run: StepRun, receivers: readonly Receiver[], mayChange: readonly boolean[]): Receiver {
+  const rowFor = (at: number): string =>
+    at < receivers.length - 1 && mayChange[at] ? run.code.write`${copyOf}(row)` : "row";
   return {
-    push(row) {
-      for (let at = 0; at <= last; at++) receivers[at]!.push(at < last && mayChange[at] ? copyOf(row) : row);
-    },
+    code: receivers.map((receiver, at) => withRow(rowFor(at), run.apart(receiver).code)).join(" "),
     async end() {
       for (const receiver of receivers) await receiver.end();
     },

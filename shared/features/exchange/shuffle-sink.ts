@@ -52,9 +52,9 @@ export interface ShuffleObjects {
 /** Sorts a map's pairs, and writes an object for each group of partitions that has any. */
 export class ShuffleSink implements PairSink<{ segments: Segments }> {
   readonly emit: Emit<Key, unknown>;
+  readonly output: MapOutput;
   readonly fill: MapOutput["fill"];
   blame = (error: unknown): unknown => error;
-  private readonly output: MapOutput;
   private readonly objects: ShuffleObjects;
   private readonly sizes: number[];
   private readonly indexSizes: number[];

@@ -4,7 +4,6 @@ import { newCounters } from "../../ledger/counters.ts";
 import type { InputFile } from "../../plan/split.ts";
 import { type Attempt, shuffleOf } from "../../seams/attempt.ts";
 import { bytesInMemory, readSegment, type SegmentRange } from "../../shuffle/codec/segment.ts";
-import { Groups } from "../../shuffle/merge/groups.ts";
 import { rangeBytes } from "../../shuffle/read/fetch.ts";
 import { MapOutput } from "../../shuffle/write/map-output.ts";
 import { recordsReader } from "../exchange/records-reader.ts";
@@ -42,7 +41,7 @@ export async function tableOf(attempt: Attempt, join: Join, plan: JoinPlan, side
 async function fetchSorted(attempt: Attempt, { keyed }: JoinPlan, segments: readonly SegmentRange[]): Promise<Held> {
   const side = await sideOpener(attempt.ledger.store, shuffleOf(attempt))(segments);
   try {
-    return { table: new JoinTable(side.groups, rangeBytes(segments)), key: keyed?.key };
+    return { table: new JoinTable(side.groups.blocks, rangeBytes(segments)), key: keyed?.key };
   } finally {
     side.close();
   }
@@ -74,7 +73,7 @@ async function sortRecords(
     }
     sorted.finish();
     const bytes = Buffer.concat(Array.from(sorted.segment(0), (chunk) => Buffer.from(chunk)));
-    const table = new JoinTable(new Groups([readSegment(bytesInMemory(small, bytes))]), bytes.length);
+    const table = new JoinTable(readSegment(bytesInMemory(small, bytes)), bytes.length);
     return { table, key: counter.tally().key };
   } finally {
     sorted.close();

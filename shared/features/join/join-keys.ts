@@ -33,6 +33,8 @@ export function matchesNothing(key: unknown, isFromCsv: boolean): boolean {
 export class JoinCounter {
   readonly records: [number, number] = [0, 0];
   readonly matched: [number, number] = [0, 0];
+  /** Any key for which `typeof` gives this needs no check. */
+  plainType = "";
   private key: TypedKey | undefined;
   /** The types of its elements, once a tuple has been checked. They spare making a type's name for each record. */
   private parts: string[] | undefined;
@@ -56,6 +58,7 @@ export class JoinCounter {
     this.key ??= { side, type, text: describeKey(key) };
     if (type !== this.key.type) throw new Error(twoTypes(this.key, { side, type, text: describeKey(key) }));
     if (Array.isArray(key)) this.parts = key.map(typeOf);
+    else if (typeof key !== "object") this.plainType = typeof key;
   }
 
   tally(): JoinTally {

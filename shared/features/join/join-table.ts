@@ -1,9 +1,13 @@
 import type { Key } from "../../api/key.ts";
 import { RunError } from "../../base/errors.ts";
 import { KB, MB } from "../../base/units.ts";
-import { Span, sameBytes } from "../../shuffle/codec/bytes.ts";
+import { compareBytes, Span, sameBytes } from "../../shuffle/codec/bytes.ts";
+import { readLeadingNumber } from "../../shuffle/codec/key-reader.ts";
+import { TUPLE } from "../../shuffle/codec/key-tags.ts";
+import { skipKeyTypes } from "../../shuffle/codec/key-types.ts";
 import { KeyWriter } from "../../shuffle/codec/key-writer.ts";
-import type { Groups } from "../../shuffle/merge/groups.ts";
+import type { Blocks } from "../../shuffle/codec/records.ts";
+import { Cursor } from "../../shuffle/codec/records.ts";
 import { numberOfKey, WholeKeys } from "./whole-keys.ts";
 
 /** A side is chosen by the size of its files, and compressed ones can hold far more than they seem to. */
@@ -23,42 +27,54 @@ export class JoinTable {
   readonly wholes: WholeKeys | undefined;
   /** Where each entry begins. */
   private readonly headers: number[] = [];
-  private readonly hasTuples: boolean;
-  private readonly records: number;
+  /** The number that each key is or begins with, as far as the first that has none. */
+  private numbers: number[] = [];
+  private hasTuples = false;
+  private records = 0;
   private readonly keys = new KeyWriter({});
   private readonly sought = Span.allocate(KB);
 
-  constructor(groups: Groups, expectedBytes: number) {
-    const { cursor } = groups;
-    const entries = Span.allocate(KB + Math.ceil(1.5 * expectedBytes));
-    const numbers: number[] = [];
-    let [records, hasTuples] = [0, false];
-    while (groups.next()) {
-      const header = entries.at;
-      this.headers.push(header);
-      if (!Number.isNaN(numbers.at(-1))) {
-        const key = groups.key();
-        hasTuples ||= Array.isArray(key);
-        numbers.push(numberOfKey(Array.isArray(key) ? key[0] : key));
-      }
-      entries.reserve(HEADER_BYTES);
-      entries.at += HEADER_BYTES;
-      entries.append(groups.encodedKey, 0, groups.keyBytes);
-      while (groups.nextRecord()) {
-        entries.append(cursor.block, cursor.valueAt, cursor.end);
-        if (entries.at > MOST_BYTES) throw tooLarge();
-      }
-      entries.view.setInt32(header, records, true);
-      entries.view.setInt32(header + KEY_SIZE_AT, groups.keyBytes, true);
-      entries.view.setInt32(header + END_AT, entries.at, true);
-      records += groups.records;
-    }
-    entries.reserve(HEADER_BYTES);
-    entries.view.setInt32(entries.at, records, true);
-    this.records = records;
+  constructor(blocks: Blocks, expectedBytes: number) {
+    const [cursor, entries] = [new Cursor(blocks), Span.allocate(KB + Math.ceil(1.5 * expectedBytes))];
     this.entries = entries;
-    this.hasTuples = hasTuples;
-    this.wholes = WholeKeys.of(numbers);
+    while (this.enterSome(cursor));
+    entries.reserve(HEADER_BYTES);
+    entries.view.setInt32(entries.at, this.records, true);
+    this.wholes = WholeKeys.of(this.numbers);
+    this.numbers = [];
+  }
+
+  /** Returns whether there may be more. V8 would compile a longer loop twice: once while it runs, and once for its next call. */
+  private enterSome(cursor: Cursor): boolean {
+    const { entries, headers } = this;
+    const { block } = cursor;
+    for (let left = 64; left > 0; left--) {
+      if (!cursor.next()) return false;
+      const { keyAt, valueAt, end } = cursor;
+      const lastKey = headers.length > 0 ? headers[headers.length - 1]! + HEADER_BYTES : 0;
+      const lastEnd = lastKey && lastKey + entries.view.getInt32(lastKey - HEADER_BYTES + KEY_SIZE_AT, true);
+      if (compareBytes(entries, lastKey, lastEnd, block, keyAt, valueAt) !== 0) this.beginEntry(cursor);
+      skipKeyTypes(block, valueAt);
+      entries.append(block, block.at, end);
+      if (entries.at > MOST_BYTES) throw tooLarge();
+      entries.view.setInt32(headers[headers.length - 1]! + END_AT, entries.at, true);
+      this.records++;
+    }
+    return true;
+  }
+
+  private beginEntry({ block, keyAt, valueAt }: Cursor): void {
+    const { entries, numbers } = this;
+    entries.reserve(HEADER_BYTES);
+    entries.view.setInt32(entries.at, this.records, true);
+    entries.view.setInt32(entries.at + KEY_SIZE_AT, valueAt - keyAt, true);
+    this.headers.push(entries.at);
+    entries.at += HEADER_BYTES;
+    entries.append(block, keyAt, valueAt);
+    if (numbers.length > 0 && Number.isNaN(numbers[numbers.length - 1])) return;
+    this.hasTuples ||= block.bytes[keyAt] === TUPLE;
+    block.at = keyAt;
+    numbers.push(readLeadingNumber(block));
   }
 
   /**

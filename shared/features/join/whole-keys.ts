@@ -43,6 +43,11 @@ export class WholeKeys {
     );
   }
 
+  /** False for NaN, which stands for a key of another kind. */
+  lacks(key: number): boolean {
+    return !this.has(key) && !Number.isNaN(key);
+  }
+
   /** The place of a key that it has, if no key was given twice. */
   placeOf(key: number): number {
     const offset = key - this.least;

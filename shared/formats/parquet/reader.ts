@@ -15,12 +15,12 @@ import { type OpenGroup, openGroups } from "./decode/fetch.ts";
 import { ParquetFile } from "./decode/file.ts";
 import { type FooterHint, hintFooter, readFields, readFooter, readHintedFooter } from "./decode/footer.ts";
 import { blankMaker, rowMaker } from "./decode/row-maker.ts";
-import { ParquetRows } from "./decode/rows.ts";
+import { ParquetRows, SLICE_ROWS } from "./decode/rows.ts";
 import { ChunkSlicer, type Slice } from "./decode/slices.ts";
 import { typeOfField } from "./decode/stored-types.ts";
-import { Arena } from "./decode/typed-arrays.ts";
+import type { Stored } from "./decode/typed-arrays.ts";
+import { Arena, entriesOf } from "./decode/typed-arrays.ts";
 
-const SLICE_ROWS = 16_384;
 /** A slice has fewer rows where they are so large that it would pass this. */
 const SLICE_BYTES = 4 * MB;
 /** A decoded value takes a word of memory, however well it was packed. */
@@ -128,12 +128,17 @@ async function* readGroup(
     arena.reset();
     const slices = await pMap(slicers, (slicer) => slicer.next(rows), { concurrency: LEAVES_AT_ONCE });
     if (done < unwanted) continue;
-    const values = columns.map((column) => valuesOf(column, slices.splice(0, column.leaves.length), rows));
-    yield new ParquetRows(columns, values, { firstRow: group.firstRow + done, rows, size }, maker, blank);
+    const values = columns.map((column) => valuesOf(column, slices.splice(0, column.leaves.length), rows, arena));
+    yield new ParquetRows(columns, values, { firstRow: group.firstRow + done, rows, size, arena }, maker, blank);
   }
 }
 
-function valuesOf({ nested }: StoredColumn, slices: readonly Slice[], rows: number): ArrayLike<unknown> {
-  if (nested) return nested.assemble(slices, rows);
-  return slices[0]?.values ?? new Array<null>(rows).fill(null);
+function valuesOf({ nested }: StoredColumn, slices: readonly Slice[], rows: number, arena: Arena): Stored {
+  if (!nested) return slices[0] ?? { values: new Array<null>(rows).fill(null) };
+  return {
+    values: nested.assemble(
+      slices.map((slice) => ({ ...slice, values: entriesOf(slice, arena) })),
+      rows,
+    ),
+  };
 }

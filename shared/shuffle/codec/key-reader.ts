@@ -31,7 +31,16 @@ export function readKey(from: Span, elements: number): Key {
 /** More elements than a key can have. */
 export const WHOLE_KEY = 1 << 29;
 
-function readScalar(from: Span): Scalar {
+/** Of an ascending key: the number that it is or begins with, or else NaN. */
+export function readLeadingNumber(from: Span): number {
+  if (from.bytes[from.at] === Tag.TUPLE) from.at++;
+  const tag = from.bytes[from.at++];
+  const isNegative = tag === Tag.NEGATIVE;
+  if ((!isNegative && tag !== Tag.POSITIVE) || readMagnitude(from, isNegative ? 0xff : 0)) return Number.NaN;
+  return isNegative ? -float.getFloat64(0) : float.getFloat64(0);
+}
+
+export function readScalar(from: Span): Scalar {
   const tag = from.bytes[from.at++]!;
   const mask = maskOf(tag);
   switch (tag ^ mask) {
@@ -54,6 +63,11 @@ function readString(from: Span, mask: number): string {
   const { bytes, at: start } = from;
   let end = start;
   let plain = mask === 0;
+  // Four bytes at a time, while none is the end, an escape, or beyond ASCII.
+  for (; plain && end + 4 <= bytes.length; end += 4) {
+    const word = from.view.getInt32(end, true);
+    if ((((word - 0x02020202) | word) & 0x80808080) !== 0) break;
+  }
   for (let byte = bytes[end]!; byte !== mask; byte = bytes[++end]!) {
     if (byte === Tag.ESCAPE || byte >= 0x80) plain = false;
   }

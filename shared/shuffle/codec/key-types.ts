@@ -6,7 +6,7 @@ import { bigintOf } from "../../base/int64.ts";
 import type { Span } from "./bytes.ts";
 import { readValue } from "./value-reader.ts";
 import * as Tag from "./value-tags.ts";
-import { writeValue } from "./value-writer.ts";
+import { writeString } from "./value-writer.ts";
 
 // The keys 1, 1n and 1.00 have the same bytes, so that they sort, hash and group as one, and so do a day and its
 // midnight. A record says what its key's bytes leave out in a note at the start of its value, which no comparison looks at.
@@ -27,20 +27,34 @@ export function withType(types: KeyTypes, place: number, element: bigint | Decim
         ? DATE_KINDS.indexOf(kindOfDate(element))
         : DECIMAL + element.scale;
   if (code === 0) return types;
-  return place === 0 ? String.fromCharCode(code) : (types || "").padEnd(place, "\0") + String.fromCharCode(code);
+  const last = lastMade[place];
+  if (last?.before === types && last.code === code) return last.types;
+  lastMade[place] = { before: types, code, types: (types || "").padEnd(place, "\0") + String.fromCharCode(code) };
+  return lastMade[place].types;
 }
+
+/** For each place. Most keys have the types of the one before, and then get the very same string. */
+const lastMade: { readonly before: KeyTypes; readonly code: number; readonly types: string }[] = [];
 
 /** Call between a record's key and its value. */
 export function writeKeyTypes(out: Span, types: KeyTypes): void {
   if (types === 0) return;
   out.put(Tag.KEY_TYPES);
-  writeValue(out, types, 0);
+  writeString(out, types);
 }
 
 export function readKeyTypes(from: Span, valueAt: number): KeyTypes {
   if (from.bytes[valueAt] !== Tag.KEY_TYPES) return 0;
   from.at = valueAt + 1;
-  return readValue(from) as KeyTypes;
+  if (from.bytes[from.at] !== Tag.SHORT_ASCII + 1) return readValue(from) as KeyTypes;
+  from.at += 2;
+  return String.fromCharCode(from.bytes[valueAt + 2]!);
+}
+
+/** Moves to a record's value, past any note on its key. */
+export function skipKeyTypes(from: Span, valueAt: number): void {
+  from.at = valueAt;
+  readKeyTypes(from, valueAt);
 }
 
 /** Gives a decoded key the types that it was emitted with. */

@@ -22,7 +22,17 @@ export function readValue(from: Span): unknown {
     from.at = at + 8;
     return from.view.getFloat64(at, true);
   }
+  if (tag === Tag.BIGINT && bytes[at]! < Tag.SHORT_ASCII && bytes[at] !== Tag.UTF8) return bigintOf(readNumber(from));
   return readOther(from, tag);
+}
+
+/** The same for a value that is known to be a number. */
+export function readNumber(from: Span): number {
+  const { at } = from;
+  const tag = from.bytes[at]!;
+  from.at = at + (tag >= Tag.SMALL_INTEGER ? 1 : tag === Tag.INT32 ? 5 : 9);
+  if (tag >= Tag.SMALL_INTEGER) return tag - Tag.SMALL_INTEGER;
+  return tag === Tag.INT32 ? from.view.getInt32(at + 1, true) : from.view.getFloat64(at + 1, true);
 }
 
 function readOther(from: Span, tag: number): unknown {
@@ -47,14 +57,13 @@ function readOther(from: Span, tag: number): unknown {
       return Buffer.from(from.bytes.subarray(skipSized(from), from.at));
     case Tag.UINT8_ARRAY:
       return new Uint8Array(from.bytes.subarray(skipSized(from), from.at));
-    case Tag.BIGINT: {
-      const value = readValue(from) as number | string;
-      return typeof value === "number" ? bigintOf(value) : BigInt(value);
-    }
+    case Tag.BIGINT:
+      return BigInt(readValue(from) as string);
     case Tag.DATE:
-      return new Date(readValue(from) as number);
+      return new Date(readNumber(from));
     case Tag.STORED_DATE: {
-      const [millis, rest] = [readValue(from) as number, readValue(from) as number];
+      const millis = readNumber(from);
+      const rest = readNumber(from);
       return storedDate(millis, DATE_KINDS[rest % DATE_KINDS.length]!, Math.floor(rest / DATE_KINDS.length));
     }
     case Tag.DECIMAL:
@@ -84,7 +93,7 @@ function skipSized(from: Span): number {
 }
 
 function readElements(from: Span): unknown[] {
-  const elements = new Array<unknown>(readValue(from) as number);
+  const elements = new Array<unknown>(readNumber(from));
   for (let i = 0; i < elements.length; i++) elements[i] = readValue(from);
   return elements;
 }

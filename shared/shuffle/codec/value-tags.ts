@@ -27,6 +27,10 @@ export const NESTED = 19;
 export const DECIMAL = 20;
 /** A date that is more than its milliseconds. */
 export const STORED_DATE = 21;
+/** In a dataset's row: the field is the same text as an element of the record's key. */
+export const IN_KEY = 22;
+/** The states of a dataset's aggregators, as the floats that the kernels have folded. */
+export const FOLDED = 23;
 /** Plus the number. */
 export const SMALL_INTEGER = 32;
 /** Plus the length. */

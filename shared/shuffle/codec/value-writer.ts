@@ -78,7 +78,11 @@ export class ValueCopier {
 export function writeLimitedValue(out: Span, value: unknown): void {
   const start = out.at;
   writeValue(out, value, 0);
-  if (out.at - start > LIMITS.valueBytes) {
+  checkValueBytes(out.at - start);
+}
+
+export function checkValueBytes(size: number): void {
+  if (size > LIMITS.valueBytes) {
     throw new Error(`a value is larger than ${LIMITS.valueBytes / MB} MB. Emit it as several smaller values.`);
   }
 }
@@ -90,20 +94,23 @@ export function writeValue(out: Span, value: unknown, depth: number): void {
   else if (typeof value === "object") writeObject(out, value, depth + 1);
   else if (value === undefined) out.put(Tag.UNDEFINED);
   else if (typeof value === "boolean") out.put(value ? Tag.TRUE : Tag.FALSE);
-  else if (typeof value === "bigint") {
-    out.put(Tag.BIGINT);
-    const small = safeNumberOf(value);
-    if (Number.isNaN(small)) writeString(out, value.toString());
-    else writeNumber(out, small);
-  } else throw cannotCross(`a ${typeof value}`);
+  else if (typeof value === "bigint") writeBigint(out, value);
+  else throw cannotCross(`a ${typeof value}`);
 }
 
-function encodedNumberBytes(value: number): number {
+export function writeBigint(out: Span, value: bigint): void {
+  out.put(Tag.BIGINT);
+  const small = safeNumberOf(value);
+  if (Number.isNaN(small)) writeString(out, value.toString());
+  else writeNumber(out, small);
+}
+
+export function encodedNumberBytes(value: number): number {
   if ((value | 0) !== value || (value === 0 && 1 / value < 0)) return 9;
   return value >= 0 && value <= Tag.MAX_INLINE ? 1 : 5;
 }
 
-function writeNumber(out: Span, value: number): void {
+export function writeNumber(out: Span, value: number): void {
   out.reserve(9);
   const { at } = out;
   const size = encodedNumberBytes(value);
@@ -116,7 +123,7 @@ function writeNumber(out: Span, value: number): void {
 /** From this length on, Node copies a string faster than a loop does. */
 export const NATIVE_WRITE_LENGTH = 32;
 
-function writeString(out: Span, text: string): void {
+export function writeString(out: Span, text: string): void {
   const { length } = text;
   out.reserve(3 * length + 5);
   const { bytes, at } = out;

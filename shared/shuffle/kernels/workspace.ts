@@ -26,8 +26,8 @@ interface SortBufferKernels {
 }
 
 interface TableKernels {
-  /** Each key has a state of 24 bytes: a sum of two floats, and then zeros. */
-  layOutTable(slots: number, suffixBytes: number): void;
+  /** Each key has a state: a pair of floats, eight bytes of zeros, and more pairs. */
+  layOutTable(slots: number, suffixBytes: number, morePairs: number): void;
   /** Gives the slots a size, which is a power of two, and enters the records again. */
   rebuild(slotBytes: number, recordBytes: number): void;
   /** Finds the keys of a queue, appends a record for each new one, and returns the new size of the records. */
@@ -43,6 +43,26 @@ interface TableKernels {
   settle(): void;
   /** Makes each settled sum its record's value, and returns the size of them all. That leaves gaps between records. */
   encodeSums(recordBytes: number): number;
+}
+
+interface FoldKernels {
+  /** The addresses of the queue's amounts, key by key, and of a byte for each fold. */
+  readonly AMOUNTS: { readonly value: number };
+  readonly FOLDS: { readonly value: number };
+  /**
+   * Folds the amounts of the last queue, which are numbered field by field, from one of them on. Returns the number of
+   * the first that its state cannot take, or -1.
+   */
+  fold(turns: number, folds: number, from: number): number;
+  /** Gives one float of a pair of a key of the last queue. Once the second is taken, the pair is empty. */
+  takePair(turn: number, pair: number, second: boolean): number;
+}
+
+interface RepeatKernels {
+  /** Gives the slots at an address a size, which is a power of two, and empties them. */
+  forgetKeys(slots: number, slotBytes: number): void;
+  /** For the key between two positions. Unless it is a repeat, its record must be added at the first position. */
+  isRepeat(position: number, keyAt: number, keyEnd: number): number;
 }
 
 interface MergeKernels {
@@ -90,7 +110,13 @@ interface LinePairKernels {
   linesPassed(): number;
 }
 
-export type Kernels = SortBufferKernels & TableKernels & MergeKernels & LineKernels & LinePairKernels;
+export type Kernels = SortBufferKernels &
+  TableKernels &
+  FoldKernels &
+  RepeatKernels &
+  MergeKernels &
+  LineKernels &
+  LinePairKernels;
 
 interface Memory {
   readonly buffer: ArrayBuffer;

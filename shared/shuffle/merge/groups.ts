@@ -2,7 +2,7 @@ import type { Key } from "../../api/key.ts";
 import { messageOf } from "../../base/errors.ts";
 import { Span, sameBytes } from "../codec/bytes.ts";
 import { describeKey, readKey, WHOLE_KEY } from "../codec/key-reader.ts";
-import { type KeyTypes, readKeyTypes, withKeyTypes } from "../codec/key-types.ts";
+import { type KeyTypes, readKeyTypes, skipKeyTypes, withKeyTypes } from "../codec/key-types.ts";
 import { type Blocks, Cursor } from "../codec/records.ts";
 import type { KeyRange } from "../codec/segment-index.ts";
 import { readValue } from "../codec/value-reader.ts";
@@ -90,14 +90,20 @@ export class Groups {
 
   /** Ask before reading the group's records. */
   key(): Key {
-    return this.decoded ?? this.recordKey();
+    if (this.decoded !== undefined) return this.decoded;
+    const { block, keyAt } = this.cursor;
+    block.at = keyAt;
+    return withKeyTypes(readKey(block, WHOLE_KEY), this.types);
   }
 
-  /** The current record's whole key. */
+  /** The current record's whole key. Its value may be half read. */
   recordKey(): Key {
     const { block, keyAt, valueAt } = this.cursor;
+    const { at } = block;
     block.at = keyAt;
-    return withKeyTypes(readKey(block, WHOLE_KEY), readKeyTypes(block, valueAt));
+    const key = withKeyTypes(readKey(block, WHOLE_KEY), readKeyTypes(block, valueAt));
+    block.at = at;
+    return key;
   }
 
   /** The group's key at any time, whatever job code has done to its copy. */
@@ -113,8 +119,15 @@ export class Groups {
     return readValue(block);
   }
 
-  values(): Iterable<unknown> {
-    return new Values(this);
+  /** The current record's block, moved to its value. */
+  atValue(): Span {
+    const { block, valueAt } = this.cursor;
+    skipKeyTypes(block, valueAt);
+    return block;
+  }
+
+  values(read: (from: Span) => unknown = readValue): Iterable<unknown> {
+    return new Values(this, read);
   }
 
   /** Names the current key in an error of job code. An error from reading is left as it is. */
@@ -132,10 +145,12 @@ export function errorForKey(error: unknown, culprit: string, key: unknown): Erro
 /** It has no `return`, so a loop that is left early can be followed by another over the rest. */
 class Values implements IterableIterator<unknown> {
   private readonly groups: Groups;
+  private readonly read: (from: Span) => unknown;
   private readonly group: number;
   private isSpent = false;
 
-  constructor(groups: Groups) {
+  constructor(groups: Groups, read: Values["read"]) {
+    this.read = read;
     this.groups = groups;
     this.group = groups.count;
   }
@@ -147,7 +162,7 @@ class Values implements IterableIterator<unknown> {
     }
     const found = groups.nextRecord();
     this.isSpent = !found;
-    return { done: !found, value: found ? groups.value() : undefined } as IteratorResult<unknown>;
+    return { done: !found, value: found ? this.read(groups.atValue()) : undefined } as IteratorResult<unknown>;
   }
 
   [Symbol.iterator](): this {

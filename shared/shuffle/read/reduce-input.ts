@@ -30,11 +30,13 @@ export class ReduceInput {
   value: unknown = undefined;
   /** The encoded key of the group before which it has stopped. */
   rest: Buffer | undefined = undefined;
+  /** For a caller that decodes the records itself. It steps with `nextGroup` or `nextRecord`. */
+  groups = new Groups([]);
+
   private shouldStop: WindowOptions["shouldStop"] = undefined;
   private readonly shuffle: Shuffle;
   private readonly aggregator: AnyAggregator | undefined;
   private merged: MergedGroups | undefined = undefined;
-  private groups = new Groups([]);
   private inGroup = false;
   private readonly hottest: HotKey[] = [];
   /** A group is hot if it has more records than this. */
@@ -72,16 +74,14 @@ export class ReduceInput {
       this.value = this.fold();
       return true;
     }
-    while (!groups.nextRecord()) if (!this.nextGroup()) return false;
+    if (!this.nextRecord()) return false;
     this.decode();
     return true;
   }
 
-  /** As `nextPair` for a job that does not combine, but leaves the key unread. */
-  nextValue(): boolean {
-    const { groups } = this;
-    while (!groups.nextRecord()) if (!this.nextGroup()) return false;
-    this.value = groups.value();
+  /** Moves `groups` to the next record, whatever its group. */
+  nextRecord(): boolean {
+    while (!this.groups.nextRecord()) if (!this.nextGroup()) return false;
     return true;
   }
 
@@ -139,7 +139,7 @@ export class ReduceInput {
     this.merged?.close();
   }
 
-  private nextGroup(): boolean {
+  nextGroup(): boolean {
     const { groups } = this;
     if (this.inGroup) {
       const { counters } = this.shuffle;

@@ -17,13 +17,17 @@ const MAX_LOAD = 0.7;
 
 /** In the queue, a key follows its length and its amount. */
 const KEY_AT = 12;
-/** The queue begins this far behind the records, so that those made of its keys never reach a key that still waits. */
-const GAP_BYTES = 32 * OVERSHOOT;
-/** A queue is also full once it ends this far behind the records. */
-const QUEUE_BYTES = 32 * KB;
+/** A queue is also full once it takes this much. */
+const QUEUE_BYTES = 24 * KB;
 
 /** Where a key's state has the number of its entry in `types`, or 0. */
 const TYPES_AT = 20;
+
+export interface StateLayout {
+  /** How many pairs of floats a state has. */
+  readonly pairs: number;
+  readonly mostQueued: number;
+}
 
 /** Gives each different key one record in the sort buffer, with room for a state. Keys are looked up a queue at a time. */
 export class KeyTable {
@@ -38,23 +42,33 @@ export class KeyTable {
   private readonly suffixBytes: 0 | 2;
   private readonly plain: boolean;
   private readonly queueLength: number;
-  /** For the keys whose first record had types that its bytes do not tell. */
+  /** The queue begins this far behind the records, so that those made of its keys never reach a key that still waits. */
+  private readonly gapBytes: number;
+  /** What the first key's bytes do not tell of its types. */
+  private usualTypes: KeyTypes = 0;
+  /** For the keys whose first record had other types. */
   private types: KeyTypes[] = [];
   /** The same by turn, for the keys in the queue. It is empty if none has any. */
   private queuedTypes: KeyTypes[] = [];
-  private queueEnd = GAP_BYTES;
+  private queueEnd = 0;
   private slotBytes = FIRST_SLOT_BYTES;
 
-  constructor(shuffle: Shuffle, buffer: SortBuffer) {
+  constructor(
+    shuffle: Shuffle,
+    buffer: SortBuffer,
+    { pairs, mostQueued }: StateLayout = { pairs: 1, mostQueued: OVERSHOOT },
+  ) {
     this.shuffle = shuffle;
     this.buffer = buffer;
     this.keys = new KeyWriter(shuffle.job);
     this.partitioner = partitionerOf(shuffle, buffer);
     this.suffixBytes = typeof shuffle.job.partition === "function" ? 2 : 0;
     this.plain = this.keys.plain && this.suffixBytes === 0;
-    this.queueLength = Math.min(OVERSHOOT, Math.ceil(buffer.capacity / KB));
-    buffer.kernels.layOutTable(buffer.slots, this.suffixBytes);
+    this.queueLength = Math.min(OVERSHOOT, mostQueued, Math.ceil(buffer.capacity / KB));
+    this.gapBytes = 16 * (pairs + 1) * (this.queueLength + 1);
+    buffer.kernels.layOutTable(buffer.slots, this.suffixBytes, pairs - 1);
     buffer.kernels.rebuild(this.slotBytes, 0);
+    this.beginQueue();
   }
 
   /** How much of the sort buffer would be left with slots for another queue. */
@@ -64,7 +78,7 @@ export class KeyTable {
 
   /** Whether some key needs a note in its value, which only `blocks` writes. */
   get hasKeyTypes(): boolean {
-    return this.types.length > 0;
+    return this.usualTypes !== 0 || this.types.length > 0;
   }
 
   private slotBytesFor(moreKeys: number): number {
@@ -78,12 +92,20 @@ export class KeyTable {
     const { records } = this.buffer;
     const start = this.queueEnd + KEY_AT;
     const isShort = this.plain && typeof key === "string" && key.length <= SHORT_KEY_LENGTH;
-    const end = (isShort && writeShortAscii(records.bytes, start, key)) || this.writeKey(start, key, value);
+    const shortEnd = isShort ? writeShortAscii(records.bytes, start, key) : 0;
+    const end = shortEnd || this.writeKey(start, key, value);
+    const types = shortEnd ? 0 : this.keys.types;
+    if (types !== this.usualTypes) this.queueTypes(types);
     const { view } = records;
     view.setInt32(start - KEY_AT, end - start, true);
     view.setFloat64(start - 8, amount, true);
     this.queueEnd = end;
-    return ++this.queued === this.queueLength || end - this.buffer.end > QUEUE_BYTES;
+    return ++this.queued === this.queueLength || end - this.buffer.end > this.gapBytes + QUEUE_BYTES;
+  }
+
+  private queueTypes(types: KeyTypes): void {
+    if (this.queued + this.buffer.count === 0) this.usualTypes = types;
+    else this.queuedTypes[this.queued] = types;
   }
 
   private writeKey(start: number, key: Key, value: unknown): number {
@@ -93,14 +115,13 @@ export class KeyTable {
     const { at } = records;
     records.reserve(this.suffixBytes);
     if (this.suffixBytes > 0) records.view.setInt16(at, this.partitioner(start, at, key, value));
-    if (this.keys.types !== 0) this.queuedTypes[this.queued] = this.keys.types;
     return at + this.suffixBytes;
   }
 
   /** Empties the queue, and returns how many keys it held. The kernel `placeAt` then finds their states. */
   lookUp(): number {
     const { shuffle, buffer, queued, slotBytes } = this;
-    const queueAt = buffer.end + GAP_BYTES;
+    const queueAt = buffer.end + this.gapBytes;
     this.keyBytes += this.queueEnd - queueAt - (KEY_AT + this.suffixBytes) * queued;
     this.slotBytes = this.slotBytesFor(queued);
     if (this.slotBytes > slotBytes) buffer.kernels.rebuild(this.slotBytes, buffer.end);
@@ -120,7 +141,7 @@ export class KeyTable {
       if (place <= newest) continue;
       newest = place;
       const types = this.queuedTypes[turn];
-      if (types) records.view.setInt32(place + TYPES_AT, this.types.push(types), true);
+      if (types !== undefined) records.view.setInt32(place + TYPES_AT, this.types.push(types), true);
     }
     this.queuedTypes = [];
   }
@@ -135,10 +156,10 @@ export class KeyTable {
   private beginQueue(): void {
     const { records, end } = this.buffer;
     this.queued = 0;
-    this.queueEnd = end + GAP_BYTES;
+    this.queueEnd = end + this.gapBytes;
     // Short keys are written with no check for room.
     records.at = end;
-    records.reserve(QUEUE_BYTES + KB);
+    records.reserve(this.gapBytes + QUEUE_BYTES + KB);
   }
 
   /** One partition, once the table is settled and the buffer partitioned, with each key's state as its value. */
@@ -153,7 +174,7 @@ export class KeyTable {
         const valueAt = out.at;
         const place = cursor.valueAt + this.suffixBytes;
         const entry = block.view.getInt32(place + TYPES_AT, true);
-        const types = entry === 0 ? 0 : this.types[entry - 1]!;
+        const types = entry === 0 ? this.usualTypes : this.types[entry - 1]!;
         writeKeyTypes(out, types);
         try {
           writeState(block.view, place, out);
@@ -169,6 +190,7 @@ export class KeyTable {
   clear(): void {
     this.buffer.clear();
     this.keyBytes = 0;
+    this.usualTypes = 0;
     this.types = [];
     this.beginQueue();
     // The next fill is likely to need as many slots, unless they are what left no room.

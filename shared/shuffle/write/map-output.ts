@@ -20,7 +20,7 @@ export class MapOutput {
   full = true;
   private readonly shuffle: Shuffle;
   private readonly combiner: Combiner | undefined;
-  private readonly collector: Collector;
+  private collector: Collector;
   private readonly index: IndexWriter;
   private spilling: Generator<void, void> | undefined = undefined;
   private buffer: SortBuffer | undefined;
@@ -50,6 +50,16 @@ export class MapOutput {
     if (this.full) this.finishSpill();
     if (this.collector.add(key as Key, value)) this.beginSpill();
   };
+
+  /**
+   * For a caller that gives its pairs to a collector itself, in place of `emit`. Before each it calls `finishSpill` if
+   * the buffer is full, and after each `beginSpill` if the collector says so.
+   */
+  collectWith<Own extends Collector>(make: (shuffle: Shuffle, buffer: SortBuffer) => Own): Own {
+    const collector = make(this.shuffle, this.buffer!);
+    this.collector = collector;
+    return collector;
+  }
 
   /** For pairs that are records already: `load` puts them in the buffer, until it is full. */
   fill<Result>(load: (buffer: SortBuffer) => Result): Result {
@@ -107,7 +117,7 @@ export class MapOutput {
     const { pairs, pairBytes, bytes } = this.collector.finish();
     counters.mapOutputRecords += pairs;
     counters.mapOutputBytes += pairBytes;
-    if (!(this.collector instanceof PairCollector)) {
+    if (this.collector.combines) {
       counters.combineInputRecords += pairs;
       counters.combineOutputRecords += this.buffer!.count;
     }
@@ -120,12 +130,12 @@ export class MapOutput {
     this.full = true;
   }
 
-  private beginSpill(): void {
+  beginSpill(): void {
     this.spilling = this.spill();
     this.full = true;
   }
 
-  private finishSpill(): void {
+  finishSpill(): void {
     if (this.spilling) finishSteps(this.spilling);
     if (this.refusal !== undefined) throw this.refusal;
   }

@@ -1,9 +1,11 @@
 import type { Key } from "../../api/key.ts";
+import { KB, MB } from "../../base/units.ts";
+import type { Span } from "../codec/bytes.ts";
 import { writeKeyTypes } from "../codec/key-types.ts";
 import { KeyWriter } from "../codec/key-writer.ts";
 import { SHORT_HEADER } from "../codec/record-layout.ts";
 import { type Blocks, beginRecord, endRecord, keyEnd, keyStart } from "../codec/records.ts";
-import { writeLimitedValue } from "../codec/value-writer.ts";
+import { checkValueBytes, writeValue } from "../codec/value-writer.ts";
 import { type Combiner, combinedBlocks } from "../merge/combine.ts";
 import type { Shuffle } from "../shuffle.ts";
 import type { Collected, Collector } from "./collector.ts";
@@ -16,8 +18,12 @@ const PAUSE = 4096;
 /** Encoding fewer than this together saves nothing. */
 const FEW = 8;
 
+/** The room for the keys that `isRepeat` remembers. It forgets them all whenever it grows. */
+const REPEAT_BYTES = { least: 32 * KB, perKey: 16, most: 32 * MB };
+
 /** Keeps every pair as a record. */
 export class PairCollector implements Collector {
+  readonly combines = false;
   private readonly shuffle: Shuffle;
   private readonly buffer: SortBuffer;
   private readonly keys: KeyWriter;
@@ -28,6 +34,8 @@ export class PairCollector implements Collector {
   private readonly waiting: TextPairs;
   private paused = 0;
   private pairBytes = 0;
+  private valueAt = 0;
+  private repeatBytes = REPEAT_BYTES.least;
 
   constructor(shuffle: Shuffle, buffer: SortBuffer, combiner: Combiner | undefined) {
     const { job } = shuffle;
@@ -56,16 +64,45 @@ export class PairCollector implements Collector {
 
   private addOne(key: Key, value: unknown, chosen?: number): void {
     const { buffer, keys } = this;
+    const records = this.begin(key);
+    const partition = chosen ?? this.partitioner(buffer.end + SHORT_HEADER, keys.groupEnd, key, value);
+    writeValue(records, value, 0);
+    this.end(partition);
+  }
+
+  /** With `end`, in place of `add`: the caller writes the pair's value to what this returns. */
+  begin(key: Key): Span {
+    const { records, end } = this.buffer;
+    beginRecord(records, end);
+    this.keys.write(records, key);
+    this.valueAt = records.at;
+    writeKeyTypes(records, this.keys.types);
+    return records;
+  }
+
+  /** After `begin`: whether an earlier pair has the key, so that this one can be left. It may fail to notice. */
+  isRepeat(): boolean {
+    const { kernels, end, count, slots, capacity } = this.buffer;
+    const most = Math.min(capacity, REPEAT_BYTES.most);
+    if (count === 0 || (REPEAT_BYTES.perKey * count > this.repeatBytes && 4 * this.repeatBytes <= most)) {
+      if (count > 0) this.repeatBytes *= 4;
+      kernels.forgetKeys(slots, this.repeatBytes);
+    }
+    return kernels.isRepeat(end, end + SHORT_HEADER, this.valueAt) !== 0;
+  }
+
+  /** Returns whether it is time to spill. Unless a partition is chosen, it goes by the hash. */
+  end(chosen?: number): boolean {
+    const { buffer, valueAt } = this;
     const { records, end: start } = buffer;
-    const keyAt = beginRecord(records, start);
-    keys.write(records, key);
-    const valueAt = records.at;
-    const partition = chosen ?? this.partitioner(keyAt, keys.groupEnd, key, value);
-    writeKeyTypes(records, keys.types);
-    writeLimitedValue(records, value);
-    this.pairBytes += records.at - keyAt;
+    const { reducers } = this.shuffle;
+    checkValueBytes(records.at - valueAt);
+    const partition =
+      chosen ?? (reducers === 1 ? 0 : buffer.kernels.hashPartition(start + SHORT_HEADER, this.keys.groupEnd, reducers));
+    this.pairBytes += records.at - start - SHORT_HEADER;
     endRecord(records, start, valueAt);
     buffer.add(partition);
+    return buffer.bytes >= buffer.capacity;
   }
 
   private addWaiting(): void {

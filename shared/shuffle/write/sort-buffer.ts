@@ -24,6 +24,7 @@ export class SortBuffer {
   readonly kernels: Kernels;
   /** The address of room for the slots of a `KeyTable`. */
   readonly slots: number;
+  readonly workspace: Workspace;
 
   /** The records, the index and the slots could each fill the capacity alone, and so each has room for that. */
   private constructor(capacity: number) {
@@ -35,6 +36,7 @@ export class SortBuffer {
     // They come last, so that they can grow for a huge record.
     const records = workspace.allocate(recordBytes);
     this.records = new Span(workspace.view(records, recordBytes), (size) => workspace.view(records, size + MB));
+    this.workspace = workspace;
     this.capacity = capacity;
     this.kernels = workspace.kernels;
     this.kernels.layOutSortBuffer(entries!, partitions!, stack!, records);

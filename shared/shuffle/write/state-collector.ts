@@ -11,6 +11,7 @@ import type { SortBuffer } from "./sort-buffer.ts";
 
 /** Folds each pair into its key's state as it arrives. */
 export class StateCollector implements Collector {
+  readonly combines = true;
   private readonly buffer: SortBuffer;
   private readonly table: KeyTable;
   private readonly aggregator: AnyAggregator;

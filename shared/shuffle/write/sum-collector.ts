@@ -29,6 +29,7 @@ const REST = 16;
  * number cannot fail, so it can wait until a queue of keys is looked up, and needs no object for each key.
  */
 export class SumCollector implements Collector {
+  readonly combines = true;
   private readonly buffer: SortBuffer;
   private readonly table: KeyTable;
   private readonly counting: boolean;

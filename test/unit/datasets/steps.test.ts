@@ -43,7 +43,7 @@ describe("the compiler", () => {
   });
 
   test("aggregates, and keeps the top rows, before the shuffle", async () => {
-    const shuffled = async (dataset) => (await run(dataset)).counters.mapOutputRecords;
+    const shuffled = async (dataset) => (await run(dataset)).counters.reduceInputRecords;
     expect(await shuffled(orders.groupBy("user").aggregate((a) => ({ n: a.count() })))).toBe(7);
     expect(await shuffled(orders.orderBy({ price: "desc" }).limit(3))).toBe(3);
   });

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { max, min } from "../../../shared/api/aggregators/extremes.ts";
 import { count, mean, sum } from "../../../shared/api/aggregators/totals.ts";
-import { NumberRows } from "../../../shared/shuffle/write/number-rows.ts";
+import { FoldTable } from "../../../shared/shuffle/write/fold-table.ts";
 import * as any from "./arbitraries.ts";
 import { runShuffle } from "./harness.ts";
 
@@ -46,8 +46,8 @@ test.each([
   );
 });
 
-test("built-in aggregators use rows, and one with a start of its own does not", async () => {
-  const add = vi.spyOn(NumberRows.prototype, "add");
+test("built-in aggregators are folded by the kernels, and one with a start of its own is not", async () => {
+  const add = vi.spyOn(FoldTable.prototype, "add");
   const run = async (most) => (await runShuffle({ aggregate: { most } }, [[["a", { most: 3 }]]])).parts;
   expect(await run({ ...max(), start: () => 10 })).toEqual([[["a", { most: 10 }]]]);
   expect(add).not.toHaveBeenCalled();

@@ -40,6 +40,15 @@ export interface JoinCounts {
   readonly matched: readonly number[];
   /** Of a join in memory: the side that is held, and which of its rows this task has matched. */
   readonly held?: { readonly side: number; readonly matches: MatchBits };
+  readonly keyOwners?: readonly KeyOwners[];
+}
+
+/** A key of a join's other side, which a row that has a field of that name does not get. */
+export interface KeyOwners {
+  readonly name: string;
+  /** Whether some joined row has had its own, and whether some has had the other side's. */
+  own: boolean;
+  other: boolean;
 }
 
 export interface StepsNote {

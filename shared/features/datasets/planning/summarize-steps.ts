@@ -1,7 +1,7 @@
 import { RunError } from "../../../base/errors.ts";
 import type { Commit } from "../../../ledger/commit.ts";
 import { addUp } from "../../../ledger/counters.ts";
-import type { StageSummary, StepSummary } from "../../../ledger/summary.ts";
+import type { StageSummary, StepOutline, StepSummary } from "../../../ledger/summary.ts";
 import type { StageState } from "../../../seams/stage-state.ts";
 import type { Store } from "../../../store/store.ts";
 import { countUnion } from "../../join/join-tally.ts";
@@ -32,6 +32,7 @@ export async function summarizeSteps(
           ...commits.flatMap(({ note }) => (note as { counts?: JoinCounts }).counts ?? []),
         ]
       : notes.map((note) => note.joins[outline.id]!);
+    refuseMixedKeys(outline, counts);
     const unmatched = await unmatchedOf(ledger.store, counts, isMerged ? 0 : held[joins++]!.rows);
     // A join that only asks whether there is a match does not count the other side's.
     const isOneSided = /^(semi|anti)/.test(outline.label);
@@ -56,6 +57,17 @@ async function unmatchedOf(store: Store, all: readonly JoinCounts[], heldRows: n
   const bits = all.flatMap(({ held }) => held?.matches ?? []);
   unmatched[all[0]?.held?.side ?? 1]! += heldRows - (await countUnion(store, bits));
   return unmatched;
+}
+
+/** Rows that lack a field of their own would silently have the other side's key in it. */
+function refuseMixedKeys({ label, at }: StepOutline, counts: readonly JoinCounts[]): void {
+  const all = counts.flatMap(({ keyOwners = [] }) => keyOwners);
+  const owned = new Set(all.flatMap(({ name, own }) => (own ? name : [])));
+  const mixed = all.find(({ name, other }) => other && owned.has(name))?.name;
+  if (mixed === undefined) return;
+  throw new RunError(
+    `${label}${at && ` at ${at}`}: some rows have a field "${mixed}" of their own, and the others would get the other side's. List it in the input's columns as optional(), or give one of the two another name with map().`,
+  );
 }
 
 /** A row that lacks a field has null for it. But a field that no row has is a mistake. */

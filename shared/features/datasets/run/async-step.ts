@@ -26,9 +26,11 @@ interface Call {
 
 /** `mapAsync` and `mapBatches`. Rows come without waiting, and the task waits in `flush`, which passes results on in order. */
 export class AsyncStep implements Receiver, Pausing {
+  readonly code: string;
   private readonly run: StepRun;
   private readonly step: StepOf<"mapAsync" | "mapBatches">;
   private readonly next: Receiver;
+  private readonly give: (row: unknown) => void;
   private readonly pacing: Pacing;
   private readonly context: Context;
   private readonly size: number;
@@ -42,13 +44,15 @@ export class AsyncStep implements Receiver, Pausing {
     this.run = run;
     this.step = step;
     this.next = next;
+    this.give = run.code.compile(`(row) => ${run.give(step, "row", next)}`);
+    this.code = run.code.write`${this}.push(row);`;
     this.pacing = attempt.undoWith(new Pacing(step.options, { atOnce: attempt.atOnce, index: attempt.id.index }));
     this.context = run.contextOf(step);
     this.size = step.kind === "mapAsync" ? 1 : (step.options.size ?? CALLS.batchRows);
     run.pausing.push(this);
   }
 
-  readonly push = (row: unknown): void => {
+  push(row: unknown): void {
     const { file, loggedFolders, records, group } = this.run.runner.context;
     this.gathering.places.push({
       file,
@@ -57,7 +61,7 @@ export class AsyncStep implements Receiver, Pausing {
       group,
     });
     if (this.gathering.rows.push(row) === this.size) this.begin();
-  };
+  }
 
   get full(): boolean {
     return this.isBusy || this.calls[0]?.outcome !== undefined;
@@ -155,10 +159,7 @@ export class AsyncStep implements Receiver, Pausing {
       }
       if (effects.rejected.some(([, record]) => step.kind === "mapAsync" || record === undefined)) return;
       moveTo(-1);
-      for (const row of this.rowsOf(outcome!.result)) {
-        run.rows[run.idOf(step)]!++;
-        this.next.push(row);
-      }
+      for (const row of this.rowsOf(outcome!.result)) this.give(row);
     } catch (error) {
       throw run.failureOf(step)(error, step.kind === "mapAsync" ? rows[0] : undefined);
     } finally {

@@ -1,7 +1,9 @@
 import type { TimeSplit } from "../../../ledger/summary.ts";
 
-/** One row in this many is timed. */
-export const SAMPLE_EVERY = 251;
+/** The parts of a loop's time. */
+export const READING = 0;
+export const FUNCTIONS = 1;
+export const SHUFFLING = 2;
 
 /** What it takes to read the clock, which is about as much as a short function takes. */
 let lookMs: number | undefined;
@@ -17,10 +19,10 @@ function measureLook(): number {
 export class Clock {
   /** Whether the current row is one of the sample. */
   isOn = false;
-  private readonly sampled = { reading: 0, functions: 0, shuffling: 0 };
+  private readonly sampled = new Float64Array(3);
   private readonly spent = { reading: 0, functions: 0, shuffling: 0, loop: 0 };
-  private part: keyof TimeSplit = "reading";
-  private partSince = 0;
+  private part = READING;
+  private partSince = performance.now();
   private phaseSince = performance.now();
 
   /** The time since the last call was spent so. */
@@ -33,36 +35,32 @@ export class Clock {
   startSample(): void {
     lookMs ??= measureLook();
     this.isOn = true;
-    this.part = "reading";
+    this.part = READING;
     this.partSince = performance.now();
   }
 
-  /** Within a sample, what follows counts as that. Gives what came before. */
-  enter(part: keyof TimeSplit): keyof TimeSplit {
-    const [before, now] = [this.part, performance.now()];
-    this.sampled[before] += Math.max(0, now - this.partSince - lookMs!);
-    [this.part, this.partSince] = [part, now];
-    return before;
+  /** Within a sample, what follows counts as that part. */
+  enter(part: number): void {
+    const now = performance.now();
+    this.sampled[this.part]! += Math.max(0, now - this.partSince - lookMs!);
+    this.part = part;
+    this.partSince = now;
   }
 
   endSample(): void {
-    this.enter("reading");
+    this.enter(READING);
     this.isOn = false;
-  }
-
-  /** Calls a function of the user's within a sample. */
-  timed<Result>(call: () => Result): Result {
-    const before = this.enter("functions");
-    const result = call();
-    this.enter(before);
-    return result;
   }
 
   split(): TimeSplit {
     const { sampled, spent } = this;
-    const total = sampled.reading + sampled.functions + sampled.shuffling;
-    const seconds = (part: keyof TimeSplit): number =>
-      Math.round(spent[part] + spent.loop * (total > 0 ? sampled[part] / total : Number(part === "reading"))) / 1000;
-    return { reading: seconds("reading"), functions: seconds("functions"), shuffling: seconds("shuffling") };
+    const total = sampled.reduce((sum, part) => sum + part);
+    const seconds = (waited: number, part: number): number =>
+      Math.round(waited + spent.loop * (total > 0 ? sampled[part]! / total : Number(part === READING))) / 1000;
+    return {
+      reading: seconds(spent.reading, READING),
+      functions: seconds(spent.functions, FUNCTIONS),
+      shuffling: seconds(spent.shuffling, SHUFFLING),
+    };
   }
 }

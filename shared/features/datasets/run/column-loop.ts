@@ -7,13 +7,14 @@ import type { Fields } from "../analysis/function-use.ts";
 import { mayReject } from "../analysis/needs.ts";
 import type { StepGraph } from "../analysis/step-graph.ts";
 import type { DatasetStage, Tap } from "../planning/stages.ts";
-import { generate, objectCode } from "./generate.ts";
-import type { Loop } from "./loop-parts.ts";
-import { loopParts } from "./loop-parts.ts";
+import { FUNCTIONS, READING, SHUFFLING } from "./clock.ts";
+import { objectCode } from "./code.ts";
+import type { Loop } from "./loops.ts";
+import { loopParts } from "./loops.ts";
 import { unfit } from "./row-steps.ts";
 import type { StepRun } from "./step-run.ts";
 
-/** From 1970 into the 22nd century. Other days are rare enough to be made anew, and tested anew. */
+/** From 1970 into the 22nd century. Other days are rare enough to be made anew. */
 const USUAL_DAYS = 2 ** 16;
 
 let sharedDays: (Date | undefined)[] | undefined;
@@ -36,19 +37,21 @@ export function columnLoop(
   deadline: Deadline | undefined,
 ): Loop<ColumnBatch> {
   const { pipeline } = run.facts;
-  const { scope, sample, stopIfLate, stopIfFull } = loopParts(run, deadline);
+  const { write } = run.code;
+  const { enter, isFull } = loopParts(run);
   const filters = leadingFilters(pipeline, root);
   const last = filters.at(-1) ?? root;
-  const { push, gate } = run.receivers.get(last)!;
+  const receiver = run.receivers.get(last)!;
   const places = new Map(fields.map(({ name }, at) => [name, at]));
+
   /** Each value is made at most once for a row, so that what a function does to it lasts. */
   const cell = (name: string, asMillis = false): string => {
     const at = places.get(name)!;
-    if (!fields[at]!.isDay) return `column${at}[at]`;
-    const orNull = (code: string): string => `(column${at}[at] === null ? null : ${code})`;
-    if (pipeline.mayShare(name))
-      return orNull(asMillis ? `column${at}[at] * ${DAY_MILLIS}` : `sharedDay(column${at}[at])`);
-    return `(day${at} ??= ${orNull(`dateOfDays(column${at}[at])`)})`;
+    const stored = `values${at}[indexes${at}[at]]`;
+    if (!fields[at]!.isDay) return stored;
+    const orNull = (code: string): string => `((days = ${stored}) === null ? null : ${code})`;
+    if (pipeline.mayShare(name)) return orNull(asMillis ? `days * ${DAY_MILLIS}` : write`${sharedDay}(days)`);
+    return `(day${at} ??= ${orNull(write`${dateOfDays}(days)`)})`;
   };
   const rowOf = (names: Fields, compared?: ReadonlySet<string>): string =>
     objectCode(
@@ -57,59 +60,65 @@ export function columnLoop(
         .map((name) => [name, cell(name, compared?.has(name))]),
     );
 
-  const tests = filters.map(({ step }, at) => {
+  const begin = fields.map((_, at) => `const { values: values${at}, indexes: indexes${at} } = columns[${at}];`);
+  const tests = filters.map(({ step }, number) => {
     const { f } = step as StepOf<"filter">;
     const { fields: used, compared, isFormula, context } = pipeline.useOf(f);
-    Object.assign(scope, { [`f${at}`]: f, [`ctx${at}`]: run.contextOf(step), [`failure${at}`]: run.failureOf(step) });
-    const call = `try {
-        if (clock.isOn) clock.enter("functions");
-        passes = f${at}(${rowOf(used, compared)}, ctx${at});
-        if (passes !== true && passes !== false && passes instanceof Promise) throw unfit("filter", passes);
-        if (clock.isOn) clock.enter("reading");
-      } catch (error) { throw failure${at}(error, ${rowOf(undefined)}); }`;
-    const [only = "", ...others] = used!;
-    const isOfDay = isFormula && context?.size === 0 && others.length === 0 && fields[places.get(only) ?? -1]?.isDay;
-    // A formula of one day is worked out once for each day: 1 is false, and 2 is true.
-    if (isOfDay) scope[`verdicts${at}`] = new Uint8Array(USUAL_DAYS);
-    const remembered = `const day = column${places.get(only)}[at], known = day !== null && day >>> 0 < ${USUAL_DAYS} ? verdicts${at}[day] : 3;
-      if (known === 1 || known === 2) passes = known === 2;
-      else { ${call} if (known === 0) verdicts${at}[day] = passes ? 2 : 1; }`;
-    return `{ ${isOfDay ? remembered : call} if (!passes) break kept; rows[${run.idOf(step)}]++; }`;
+    const call = write`try {
+        ${enter(FUNCTIONS)}
+        passes = ${f}(${rowOf(used, compared)}, ${run.contextOf(step)});
+        if (typeof passes === "object" && passes instanceof Promise) throw ${unfit}("filter", passes);
+        ${enter(READING)}
+      } catch (error) { throw ${run.failureOf(step)}(error, ${rowOf(undefined)}); }`;
+    const count = write`if (!passes) continue; ${run.rows}[${run.idOf(step)}]++;`;
+    const column = used!.size === 1 ? places.get([...used!][0]!) : undefined;
+    if (!isFormula || context?.size !== 0 || column === undefined) return call + count;
+    begin.push(write`const verdicts${number} = ${new Verdicts()}.of(values${column});`);
+    return `{ const index = indexes${column}[at], known = verdicts${number}[index];
+      if (known !== 0) passes = known === 2;
+      else { ${call} verdicts${number}[index] = passes ? 2 : 1; } } ${count}`;
   });
+  const { gate } = receiver;
   const isGated = gate && places.has(gate.field) && !fields[places.get(gate.field)!]!.isDay;
+  // What follows has had few rows when V8 optimises the loop, which it would do again for each branch that is taken later.
+  const drops = isGated || filters.length > 0;
   // Reading the clock takes longer than a formula does.
-  const areQuick = filters.every(({ step }) => pipeline.useOf((step as StepOf<"filter">).f).isFormula);
-  return generate(
-    `${node} columns`,
-    { ...scope, push, drops: gate?.drops, sharedDay, dateOfDays, unfit },
-    `({ count, cursor, values }) => {
-      const ${fields.map((_, at) => `column${at} = values[${at}], `).join("")} first = cursor.row + 1;
-      let at = first, wasKept = true;
-      try {
-        for (; at < count; ) {
-          ${sample}
-          cursor.row = at;
-          ${areQuick && (filters.length > 0 || isGated) ? `if (wasKept || clock.isOn) { ${stopIfLate} wasKept = false; }` : stopIfLate}
-          let passes ${fields.flatMap(({ isDay }, at) => (isDay ? `, day${at}` : [])).join("")};
-          kept: {
-            ${tests.join(" ")}
-            ${isGated ? `if (drops(${cell(gate.field)})) break kept;` : ""}
-            const row = ${rowOf(pipeline.needOf(last.step))};
-            if (clock.isOn) clock.enter("shuffling");
-            wasKept = true;
-            push(row);
-          }
-          at++;
-          if (clock.isOn) clock.endSample();
-          ${stopIfFull}
-        }
-        return "batch ended";
-      } finally {
-        counters.mapInputRecords += at - first;
-        rows[${run.idOf(root.step)}] += at - first;
-      }
-    }`,
-  );
+  const areQuick = drops && filters.every(({ step }) => pipeline.useOf((step as StepOf<"filter">).f).isFormula);
+  const isLate =
+    deadline &&
+    write`${areQuick ? "(wasKept || at === first) && (wasKept = false, true) && " : ""}${deadline}.isNear()`;
+  return run.code.compile(write`({ count, cursor, columns }, most) => {
+    ${begin.join(" ")}
+    const first = cursor.row + 1;
+    let at = first, end = Math.min(count, first + most), wasKept = false, isLate = false;
+    for (; at < end; at++) {
+      cursor.row = at;
+      ${isLate ? `if (${isLate}) { isLate = true; break; }` : ""}
+      let passes, days ${fields.flatMap(({ isDay }, at) => (isDay ? `, day${at}` : [])).join("")};
+      ${tests.join(" ")}
+      ${isGated ? `if (${gate.drops(cell(gate.field))}) continue;` : ""}
+      const row = ${rowOf(pipeline.needOf(last.step))};
+      ${enter(SHUFFLING)}
+      wasKept = true;
+      ${drops ? run.apart(receiver).code : receiver.code}
+      if (${isFull}) end = at;
+    }
+    ${run.attempt.counters}.mapInputRecords += at - first;
+    ${run.rows}[${run.idOf(root.step)}] += at - first;
+    return isLate ? "out of time" : at === count ? "ended" : "more";
+  }`);
+}
+
+/** A formula of one field is worked out once for each entry of the column's dictionary. */
+class Verdicts {
+  private values: ArrayLike<unknown> = [];
+  private verdicts = new Uint8Array(0);
+
+  /** For each value: 0 until it is known, and then 1 for false or 2 for true. */
+  of(values: ArrayLike<unknown>): Uint8Array {
+    if (values !== this.values) [this.values, this.verdicts] = [values, new Uint8Array(values.length)];
+    return this.verdicts;
+  }
 }
 
 /** The filters right after a step that take some of a row's fields, and leave the row as it is. */

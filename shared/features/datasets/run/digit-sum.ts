@@ -10,6 +10,9 @@ import {
 } from "../../../api/aggregators/exact-sum.ts";
 import { narrowed } from "../../../api/key-order.ts";
 import { Decimal, type Numeric, numberOrDecimal } from "../../../api/values/decimal.ts";
+import { DECIMAL_SUM, DIGIT_SUM, WHOLE } from "../../../shuffle/codec/fold-layout.ts";
+import type { FoldedField } from "../../../shuffle/write/fold-table.ts";
+import { countOf, scaleOf, sumOf } from "../../../shuffle/write/folds.ts";
 
 /**
  * A sum in which a number of up to 15 digits counts as those digits, so that 0.1 and 0.2 make 0.3. `units` is a total at
@@ -30,7 +33,7 @@ export function hasScale(value: number, scale: number): boolean {
 }
 
 /** `isStored` is set for a column that is stored as a decimal, all of whose numbers are their digits. */
-export function digitSum(gives: "sum" | "mean", isStored: boolean): AnyAggregator {
+function digitSum(gives: "sum" | "mean", isStored: boolean): AnyAggregator {
   const aggregator: Aggregator<Numeric | null, DigitSum, unknown> = {
     start: () => [0, 0, 0, null, EMPTY_SUM],
     add(sum, value) {
@@ -59,6 +62,10 @@ export function digitSum(gives: "sum" | "mean", isStored: boolean): AnyAggregato
       if (count === 0) return null;
       if (gives === "sum" && !spilled && isEmptySum(others) && Math.abs(units) < MOST_UNITS)
         return units / POWERS[scale]! + 0;
+      if (gives === "sum" && !spilled && units === 0 && typeof others === "bigint") return others;
+      // A division of two exact numbers rounds once.
+      if (gives === "mean" && !spilled && isEmptySum(others) && POWERS[scale]! * count < MOST_TOTAL)
+        return units / (POWERS[scale]! * count) + 0;
       const total = totalOf(sum, isStored || gives === "mean");
       if (gives === "sum") return total;
       return typeof total === "number" && !hasDigits(total) ? total / count : meanOf(new Decimal(total), count);
@@ -67,9 +74,21 @@ export function digitSum(gives: "sum" | "mean", isStored: boolean): AnyAggregato
   return aggregator as AnyAggregator;
 }
 
-export function sumOfUnits(units: number, scale: number, count: number): DigitSum {
-  return [units, scale, count, null, EMPTY_SUM];
+function stateOf(floats: Float64Array, at: number): DigitSum {
+  const scale = scaleOf(floats, at);
+  const isWhole = scale === WHOLE;
+  return [isWhole ? 0 : floats[at]! + 0, isWhole ? 0 : scale, countOf(floats, at), null, sumOf(floats, at)];
 }
+
+/** For a field that is taken by name, by whether its column is stored as a decimal. */
+export const DIGIT_SUMS = [DIGIT_SUM, DECIMAL_SUM].map((kernel): Record<"sum" | "mean", FoldedField> => {
+  const fold = { kernel, stateOf };
+  const isStored = kernel === DECIMAL_SUM;
+  return {
+    sum: { aggregator: digitSum("sum", isStored), fold },
+    mean: { aggregator: digitSum("mean", isStored), fold },
+  };
+});
 
 function meanOf(total: Decimal, count: number): number {
   return total.div(count, total.scale + MEAN_DIGITS).toNumber();

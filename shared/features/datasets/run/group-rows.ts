@@ -1,152 +1,107 @@
-import { inspect } from "node:util";
-import type { AnyAggregator } from "../../../api/aggregator.ts";
 import type { StepOf } from "../../../api/datasets/steps.ts";
-import type { Key, Scalar } from "../../../api/key.ts";
-import { compareKeys } from "../../../api/key-order.ts";
-import type { GroupInput, RecordSource } from "../../../seams/source.ts";
+import type { Key } from "../../../api/key.ts";
+import { Span, sameBytes } from "../../../shuffle/codec/bytes.ts";
+import { readKey, readScalar } from "../../../shuffle/codec/key-reader.ts";
+import { withKeyTypes } from "../../../shuffle/codec/key-types.ts";
 import type { ReduceInput } from "../../../shuffle/read/reduce-input.ts";
 import type { Exchange } from "../planning/stages.ts";
 import { countsValues } from "../planning/stages.ts";
-import { resultMaker } from "./aggregation.ts";
-import { generate, objectCode } from "./generate.ts";
-import { aggregatorsOf } from "./group-table.ts";
-import type { Packing } from "./packing.ts";
-import { packingFor } from "./packing.ts";
-import { NO_ROW, type StepRun } from "./step-run.ts";
+import { resultCode } from "./aggregation.ts";
+import { fieldsOf, mergeCode } from "./group-states.ts";
+import { MappedGroups } from "./mapped-groups.ts";
+import { Packing } from "./packing.ts";
+import { elementNames, orderOf } from "./sort-keys.ts";
+import type { StepRun } from "./step-run.ts";
+import { NO_ROW } from "./step-run.ts";
 
-/** Gives the next row that a window's groups make, or `NO_ROW` once it has no more. */
-type NextRow = (window: ReduceInput) => unknown;
-
-/** Between two batches a task lets its uploads move on. */
-const BATCH_ROWS = 16_384;
-
-/** The rows that the step after a shuffle makes of its groups. */
-export async function* groupRows(run: StepRun, exchange: Exchange, { windows }: GroupInput): RecordSource {
-  const nextRow = rowsOf(run, exchange);
-  const failure = run.failureOf(exchange.to);
-  for await (const window of windows) {
-    let [left, hasEnded] = [0, false];
-    const records = {
-      record: undefined as unknown,
-      problem: undefined,
-      offset: 0,
-      size: 1,
-      next(): boolean {
-        if (left-- <= 0) return false;
-        try {
-          this.record = nextRow(window);
-        } catch (error) {
-          throw failure(error);
-        }
-        hasEnded = this.record === NO_ROW;
-        return !hasEnded;
-      },
-    };
-    while (!hasEnded) {
-      left = BATCH_ROWS;
-      yield { records, input: "", file: "", unit: "record", piece: 0, base: 0 };
-    }
-  }
-}
-
-function rowsOf(run: StepRun, exchange: Exchange): NextRow {
+/**
+ * Statements that put the next row of a shuffle in `made`, or return "ended". They see a window as `input`, and its
+ * groups as `groups`.
+ */
+export function groupRowCode(run: StepRun, exchange: Exchange): string {
   const { to, role } = exchange;
+  const { write } = run.code;
   if (to.kind === "aggregate") return role === "states" && countsValues(to) ? countedStates(run, to) : results(run, to);
-  const { unpack } = packingFor(exchange);
-  if (to.kind === "mapGroups") return mappedGroups(run, to, unpack);
-  if (to.kind === "distinct") return (window) => (window.next() ? unpack(firstOf(window.values)) : NO_ROW);
-  let left = to.kind === "limit" ? to.count : Number.POSITIVE_INFINITY;
-  return (window) => (left-- > 0 && window.nextValue() ? unpack(window.value) : NO_ROW);
-}
-
-function firstOf(values: Iterable<unknown>): unknown {
-  return values[Symbol.iterator]().next().value;
-}
-
-function merged(aggregators: readonly AnyAggregator[], all: Iterable<unknown>): unknown[] {
-  let states: unknown[] | undefined;
-  for (const later of all as Iterable<unknown[]>) {
-    if (!states) states = later;
-    else for (let at = 0; at < states.length; at++) states[at] = aggregators[at]!.merge(states[at], later[at]);
+  const packing = new Packing(run.code, exchange);
+  if (to.kind === "mapGroups") {
+    const unpack = run.code.compile<MappedGroups["unpack"]>(`(span) => ${packing.decode("span")}`);
+    return write`made = ${new MappedGroups(run, to, unpack)}.next(input); if (made === ${NO_ROW}) return "ended";`;
   }
-  return states!;
+  const left = Float64Array.of(to.kind === "limit" ? to.count : Number.POSITIVE_INFINITY);
+  const step =
+    to.kind === "distinct" ? "input.nextGroup() && groups.nextRecord()" : write`${left}[0]-- > 0 && input.nextRecord()`;
+  return `if (!(${step})) return "ended";
+    const span = groups.atValue();
+    let key;
+    made = ${packing.decode("span", elementNames([], orderOf(to)), "(key ??= groups.recordKey())")};`;
 }
 
-function results(run: StepRun, step: StepOf<"aggregate">): NextRow {
-  const [aggregators, resultOf] = [aggregatorsOf(run.facts, step), resultMaker(run, step)];
+/** For the messages of the steps that follow. */
+export function groupOf({ groups }: ReduceInput): { readonly key: unknown } {
+  return {
+    get key(): Key {
+      return groups.freshKey();
+    },
+  };
+}
+
+function results(run: StepRun, step: StepOf<"aggregate">): string {
+  const { write } = run.code;
+  const fields = fieldsOf(run.facts, step);
+  const element = (at: number): string => (step.names.length === 1 ? "key" : `key[${at}]`);
+  const result = `const key = groups.key(); ${mergeCode(run.code, fields)} made = ${resultCode(run, step, element, (at) => `s${at}`)};`;
+  if (step.names.length > 0) return `if (!input.nextGroup()) return "ended"; ${result}`;
   // The one group of an aggregate with no key is never divided or handed over.
-  let isOwed = step.names.length === 0;
-  return (window) => {
-    const hasGroup = window.next();
-    if (!hasGroup && !isOwed) return NO_ROW;
-    isOwed = false;
-    if (!hasGroup)
-      return resultOf(
-        [],
-        aggregators.map((aggregator) => aggregator.start()),
-      );
-    run.runner.context.group = window;
-    return resultOf(window.key as unknown[], merged(aggregators, window.values));
-  };
+  const empty = resultCode(run, step, element, (at) => write`${fields[at]!.aggregator}.start()`);
+  return write`const isOwed = ${Int32Array.of(1)}[0]-- > 0;
+    if (input.nextGroup()) { ${result} } else if (isOwed) made = ${empty}; else return "ended";`;
 }
 
-/** For each key, its states so far, with the number of different values that lie in this window. See `statesSender`. */
-function countedStates(run: StepRun, step: StepOf<"aggregate">): NextRow {
-  const aggregators = aggregatorsOf(run.facts, step);
-  const { length } = step.names;
-  let isAtGroup = false;
-  return (window) => {
-    if (!isAtGroup && !window.next()) return NO_ROW;
-    const key = (window.key as Scalar[]).slice(0, length);
-    let states = aggregators.map((aggregator) => aggregator.start());
+/** For each key, its states so far, with the number of different values that lie in this window. */
+function countedStates(run: StepRun, step: StepOf<"aggregate">): string {
+  const { write } = run.code;
+  const fields = fieldsOf(run.facts, step);
+  const runs = new KeyRuns(step.names.length);
+  return write`if (!${runs}.next(input)) return "ended";
+    let states = [${fields.map(({ aggregator }) => write`${aggregator}.start()`).join()}];
     do {
-      const field = (window.key as number[])[length]!;
-      if (field < 0) states = merged(aggregators, window.values);
-      else (states[field] as number)++;
-      isAtGroup = window.next();
-    } while (isAtGroup && compareKeys((window.key as Scalar[]).slice(0, length), key) === 0);
-    return [key, states];
-  };
+      if (${runs}.field >= 0) states[${runs}.field]++;
+      else { ${mergeCode(run.code, fields)} states = [${fields.map((_, at) => `s${at}`).join()}]; }
+    } while (${runs}.nextOfKey(input));
+    made = [${runs}.key${step.names.length === 1 ? "[0]" : ""}, states];`;
 }
 
-function mappedGroups(run: StepRun, step: StepOf<"mapGroups">, unpack: Packing["unpack"]): NextRow {
-  const { clock, current, runner } = run;
-  const ctx = run.contextOf(step);
-  const keyOf = generate<(key: Key) => never>(
-    run.idOf(step),
-    {},
-    `(key) => (${objectCode(step.names.map((name, at) => [name, `key[${at}]`]))})`,
-  );
-  let rows: Iterator<unknown> | undefined;
-  const begin = (window: ReduceInput): Iterator<unknown> => {
-    const values = window.values;
-    const given = {
-      [Symbol.iterator](): Iterator<unknown> {
-        const packed = values[Symbol.iterator]();
-        return {
-          next() {
-            const step = packed.next();
-            return step.done ? step : { done: false, value: unpack(step.value) };
-          },
-        };
-      },
-    };
-    const result = step.f(keyOf(window.key as Key), given as never, ctx);
-    if (typeof result === "object" && result?.[Symbol.iterator]) return result[Symbol.iterator]();
-    throw new Error(`the function returned ${inspect(result)}. Write it as function* (key, rows), and yield each row.`);
-  };
-  const advance = (window: ReduceInput): unknown => {
-    for (;;) {
-      if (!rows && !window.next()) return NO_ROW;
-      runner.context.group = window;
-      current.row = undefined;
-      rows ??= begin(window);
-      const { done, value } = rows.next();
-      if (!done) return value;
-      if (value !== undefined)
-        throw new Error(`the function returned ${inspect(value)}, which would be lost. Use yield for a row.`);
-      rows = undefined;
-    }
-  };
-  return (window) => (clock.isOn ? clock.timed(() => advance(window)) : advance(window));
+/** Steps through the groups whose keys begin with the same `width` elements. */
+class KeyRuns {
+  key: Key = [];
+  /** The next element of the current group's key. */
+  field = -1;
+  private readonly width: number;
+  private readonly encoded = Span.allocate(256);
+  private isAtGroup = false;
+
+  constructor(width: number) {
+    this.width = width;
+  }
+
+  next(input: ReduceInput): boolean {
+    if (!this.isAtGroup && !input.nextGroup()) return false;
+    const { encodedKey, types } = input.groups;
+    encodedKey.at = 0;
+    this.key = withKeyTypes(readKey(encodedKey, this.width), types);
+    this.encoded.at = 0;
+    this.encoded.append(encodedKey, 0, encodedKey.at);
+    this.field = readScalar(encodedKey) as number;
+    return true;
+  }
+
+  nextOfKey(input: ReduceInput): boolean {
+    this.isAtGroup = input.nextGroup();
+    const { encodedKey, keyBytes } = input.groups;
+    const size = this.encoded.at;
+    if (!this.isAtGroup || keyBytes < size || !sameBytes(encodedKey, 0, this.encoded, size)) return false;
+    encodedKey.at = size;
+    this.field = readScalar(encodedKey) as number;
+    return true;
+  }
 }

@@ -1,12 +1,10 @@
 import type { StepOf } from "../../../api/datasets/steps.ts";
 import { inputsOfStep } from "../../../api/datasets/steps.ts";
-import type { Key } from "../../../api/key.ts";
-import { RunError } from "../../../base/errors.ts";
 import { newCounters } from "../../../ledger/counters.ts";
 import { readList } from "../../../ledger/json-lines.ts";
 import type { Attempt } from "../../../seams/attempt.ts";
 import { shuffleOf } from "../../../seams/attempt.ts";
-import { readValue } from "../../../shuffle/codec/value-reader.ts";
+import { writeValue } from "../../../shuffle/codec/value-writer.ts";
 import { rangeBytes } from "../../../shuffle/read/fetch.ts";
 import { mergeSegments } from "../../../shuffle/read/merged-groups.ts";
 import { heapBytes } from "../../../shuffle/write/heap-bytes.ts";
@@ -18,30 +16,30 @@ import { JoinCounter, stepComesFromCsv } from "../../join/join-keys.ts";
 import { JoinTable } from "../../join/join-table.ts";
 import { storeBits } from "../../join/join-tally.ts";
 import { numberOfKey } from "../../join/whole-keys.ts";
-import { bothHave, sparedKeys } from "../analysis/shapes.ts";
-import type { HeldSide, SideFacts } from "../planning/notes.ts";
-import { describeStep } from "../planning/notes.ts";
-import { asksOnly, type Exchange, type Facts, keeps } from "../planning/stages.ts";
-import { fieldCode, generate, objectCode } from "./generate.ts";
-import { RecentKeys } from "./key-index.ts";
-import { copyOf, packingFor } from "./packing.ts";
-import type { Emit, Receiver, Sender, StepRun } from "./step-run.ts";
-import { guarded } from "./step-run.ts";
+import type { HeldSide } from "../planning/notes.ts";
+import { asksOnly, type Exchange, keeps } from "../planning/stages.ts";
+import type { Code } from "./code.ts";
+import { copyOf, Packing } from "./packing.ts";
+import type { PairWriter } from "./pair-writer.ts";
+import { RowMerger } from "./row-merger.ts";
+import type { Receiver, Sender, StepRun } from "./step-run.ts";
 
 type Join = StepOf<"join">;
 type Row = Record<string, unknown>;
 
-/** Gives the key of a row of one side, or undefined if it matches nothing. */
-function keyReader(run: StepRun, join: Join, side: number, use = "side"): (row: unknown) => Key | undefined {
-  const read = run.reader(
-    join,
-    `${use}-${side}`,
-    join.on.map((pair) => pair[side]!),
-  );
+/** Statements that declare `key` for a row of one side. It is undefined if it matches nothing. */
+function keyOfSide(run: StepRun, join: Join, side: number, use = "side"): string {
+  const names = join.on.map((pair) => pair[side]!);
   const isFromCsv = stepComesFromCsv(inputsOfStep(join)[side]!);
-  const missing = join.on.map((_, at) => `key[${at}] === null${isFromCsv ? ` || key[${at}] === ""` : ""}`).join(" || ");
-  const code = join.on.length === 0 ? "0" : `${missing} ? undefined : ${join.on.length === 1 ? "key[0]" : "key"}`;
-  return generate(`${run.idOf(join)} ${side}`, { read }, `(row) => { const key = read(row); return ${code}; }`);
+  const missing = names.map((_, at) => `v${at} === null${isFromCsv ? ` || v${at} === ""` : ""}`).join(" || ");
+  const key = names.length === 1 ? "v0" : `[${names.map((_, at) => `v${at}`)}]`;
+  return `${run.read(join, `${use}-${side}`, names)} const key = ${names.length === 0 ? 0 : `${missing} ? undefined : ${key}`};`;
+}
+
+/** A statement that checks the type of `key`. Most keys have the very type of the last, which is quick to tell. */
+function typeCheck({ write }: Code, counter: JoinCounter, join: Join, side: number): string {
+  const check = write`${counter}.checkType(key, ${JSON.stringify(sideName(join, side))});`;
+  return join.on.length === 1 ? write`if (typeof key !== ${counter}.plainType) ${check}` : check;
 }
 
 function sideName({ on }: Join, side: number): string {
@@ -49,85 +47,39 @@ function sideName({ on }: Join, side: number): string {
 }
 
 /** Puts the rows of one side into its shuffle. */
-export function sideSender(run: StepRun, exchange: Exchange, emit: Emit): Sender {
+export function sideSender(run: StepRun, exchange: Exchange, pairs: PairWriter): Sender {
   const [join, side] = [exchange.to as Join, exchange.side!];
-  const [keyOf, name, counter] = [keyReader(run, join, side), sideName(join, side), new JoinCounter()];
-  const { pack } = packingFor(exchange);
-  const recent = side === 1 && asksOnly(join) ? new RecentKeys(join.on.length) : undefined;
-  const names = keeps(join, 1 - side) && !asksOnly(join) ? new Set<string>() : undefined;
+  const { write } = run.code;
+  const counter = new JoinCounter();
+  const onlyKeys = side === 1 && asksOnly(join);
+  const value = onlyKeys ? write`${writeValue}(out, true, 0);` : new Packing(run.code, exchange).encode();
+  const names = new Set<string>();
+  const noteNames = write`for (const name in row) if (!${names}.has(name) && row[name] !== undefined) ${names}.add(name);`;
+  // How many repeats are dropped depends on the splits, so the size is that of all keys.
+  const tally = { rows: 0, keyBytes: 0 };
   // A kept row with no key goes under one that no row of the other side can have.
-  const noKey = keeps(join, side) ? (side === 0 ? null : [null]) : undefined;
-  let [rows, keyBytes] = [0, 0];
+  const key = `key === undefined ? ${side === 0 ? "null" : "[null]"} : ${join.on.length === 1 ? write`${plainKey}(key)` : "key"}`;
   return {
-    take(row) {
-      const key = keyOf(row);
-      rows++;
-      if (names)
-        for (const field in row as Row) if (!names.has(field) && (row as Row)[field] !== undefined) names.add(field);
-      if (key === undefined) return noKey !== undefined && emit(noKey, pack(row));
-      if (!recent) emit(key, pack(row));
-      else if (recent.isNew(join.on.length === 1 ? [key] : (key as unknown[]))) emit(key, true);
-      if (recent) keyBytes += heapBytes(key, 0) / 2;
-      return counter.checkType(key, name);
-    },
+    code: write`${keyOfSide(run, join, side)}
+      ${tally}.rows++;
+      ${keeps(join, 1 - side) && !asksOnly(join) ? noteNames : ""}
+      if (${keeps(join, side) ? "true" : "key !== undefined"}) ${pairs.put(key, value, onlyKeys)}
+      if (key !== undefined) {
+        ${onlyKeys ? write`${tally}.keyBytes += ${heapBytes}(key, 0) / 2;` : ""}
+        ${typeCheck(run.code, counter, join, side)}
+      }`,
     note(bytes) {
-      // How many repeats are dropped depends on the splits.
-      run.notes.sides[exchange.name] = {
-        rows,
-        bytes: recent ? keyBytes : bytes,
-        names: [...(names ?? [])],
-        key: counter.tally().key,
-      };
+      const { rows, keyBytes } = tally;
+      const { key } = counter.tally();
+      run.notes.sides[exchange.name] = { rows, bytes: onlyKeys ? keyBytes : bytes, names: [...names], key };
     },
   };
 }
 
-/** Makes one row of a row of each side, either of which may be null. `sides` are needed only for those that may be. */
-export function mergerOf(
-  facts: Facts,
-  join: Join,
-  sides: readonly (SideFacts | undefined)[],
-): (mine: unknown, theirs: unknown) => unknown {
-  const need = facts.pipeline.needOf(join);
-  const shared = sparedKeys(join);
-  const [mineHas, theirsHas] = inputsOfStep(join).map((input, side) => {
-    const shape = facts.shapes.get(input)!;
-    // Of a side with no rows, nothing may be known but what later steps ask of it.
-    const expected = shape.names !== "some" ? shape.fields.keys() : sides[side]?.rows === 0 ? (need ?? []) : [];
-    return new Set([...expected, ...(sides[side]?.names ?? []), ...join.on.map((pair) => pair[side]!)]);
-  }) as [Set<string>, Set<string>];
-  const clash = (name: string): never => {
-    throw new RunError(`${describeStep(facts, join)}: ${bothHave(name)}`);
-  };
-  if (need) {
-    const names = [...need];
-    const valueCode = (name: string, at: number): string => {
-      const isNull = `${mineHas.has(name)} && mine === null || ${theirsHas.has(name)} && theirs === null`;
-      return `let v${at} = mine === null ? undefined : ${fieldCode("mine", name)}; other = theirs === null ? undefined : ${fieldCode("theirs", name)};
-        if (v${at} === undefined) v${at} = other === undefined && (${isNull}) ? null : other;
-        ${shared.includes(name) ? "" : `else if (other !== undefined) clash(${JSON.stringify(name)});`}`;
-    };
-    const row = objectCode(names.map((name, at) => [name, `v${at}`]));
-    return generate(
-      facts.pipeline.idOf(join),
-      { clash },
-      `(mine, theirs) => { let other; ${names.map(valueCode).join(" ")} return ${row}; }`,
-    );
-  }
-  const [noMine, noTheirs] = [mineHas, theirsHas].map((names) =>
-    Object.fromEntries([...names].map((name) => [name, null])),
-  );
-  return (mine, theirs) => {
-    if (mine === null) return { ...noMine, ...(theirs as Row) };
-    if (theirs === null) return { ...(mine as Row), ...noTheirs, ...(mine as Row) };
-    const row = { ...(mine as Row), ...(theirs as Row) };
-    for (const name in theirs as Row) {
-      const own = (mine as Row)[name];
-      if (own === undefined || !Object.hasOwn(mine as Row, name)) continue;
-      row[name] = shared.includes(name) || (theirs as Row)[name] === undefined ? own : clash(name);
-    }
-    return row;
-  };
+/** A joined row has its key from its own fields, so the shuffle need not note that it was a bigint. */
+function plainKey(key: unknown): unknown {
+  const number = numberOfKey(key);
+  return Number.isNaN(number) ? key : number;
 }
 
 /** The tables of this process's last task. Steps get only copies of their rows, so they cannot have changed. */
@@ -155,7 +107,7 @@ async function fetchTable(attempt: Attempt, { partitions }: HeldSide): Promise<J
   }
   const side = await mergeSegments({ ...shuffleOf(attempt), counters: newCounters() }, { read }, segments);
   try {
-    return new JoinTable(side.groups, rangeBytes(segments));
+    return new JoinTable(side.groups.blocks, rangeBytes(segments));
   } finally {
     side.close();
   }
@@ -164,45 +116,32 @@ async function fetchTable(attempt: Attempt, { partitions }: HeldSide): Promise<J
 /** Joins the rows that pass to a side that is held in memory. */
 export function heldJoin(run: StepRun, exchange: Exchange, held: HeldSide, table: JoinTable, next: Receiver): Receiver {
   const [join, side] = [exchange.to as Join, 1 - exchange.side!];
+  const { write } = run.code;
   const id = run.idOf(join);
-  const [counter, bits, name] = [new JoinCounter(held.key), table.newMatchBits(), sideName(join, side)];
-  const scope = {
-    keyOf: keyReader(run, join, side),
-    merge: mergerOf(run.facts, join, [undefined, held]),
-    unpack: packingFor(exchange).unpack,
-    matches: table.newReader(),
-    next: next.push,
-    failure: run.failureOf(join),
-    ...{
-      table,
-      bits,
-      counter,
-      name,
-      readValue,
-      copyOf,
-      rows: run.rows,
-      records: counter.records,
-      matched: counter.matched,
-    },
-  };
-  const give = (code: string): string => `{ rows[${id}]++; next(${code}); }`;
+  const [counter, bits] = [new JoinCounter(held.key), table.newMatchBits()];
+  const merger = new RowMerger(run.code, run.facts, join, [undefined, held]);
+  const [own, other] = side === 0 ? ["mine", "theirs"] : ["theirs", "mine"];
   // A later step may change what it is given, and the next match needs the row as it was.
-  const [own, other] = ["matches.at < end ? copyOf(row) : row", "match"];
-  const eachMatch = `while (matches.at < end) { const match = unpack(readValue(matches)); ${give(`merge(${side === 0 ? [own, other] : [other, own]})`)} }`;
-  const onMatch = join.how === "antiJoin" ? "" : join.how === "semiJoin" ? give("row") : eachMatch;
-  const onNone = !keeps(join, side) ? "" : give(asksOnly(join) ? "row" : "merge(row, null)");
-  const body = `const key = keyOf(row);
-    const end = key === undefined ? 0 : table.seek(key, matches, bits);
-    records[${side}]++;
-    if (end > 0) { matched[${side}]++; ${onMatch} }
-    else { if (key !== undefined) counter.checkType(key, name); ${onNone} }`;
+  const eachMatch = (): string => write`do {
+      const ${other} = ${keeps(join, side) ? "end === 0 ? null :" : ""} ${new Packing(run.code, exchange).decode("matches")};
+      const ${own} = matches.at < end ? ${copyOf}(row) : row;
+      ${merger.code} ${run.give(join, "merged", next)}
+    } while (matches.at < end);`;
+  const isGiven = join.how === "antiJoin" ? "end === 0" : keeps(join, side) ? "true" : "end > 0";
+  const code = write`${keyOfSide(run, join, side)}
+    const matches = ${table.newReader()}, end = key === undefined ? 0 : ${table}.seek(key, matches, ${bits});
+    ${counter.records}[${side}]++;
+    if (end > 0) ${counter.matched}[${side}]++;
+    else if (key !== undefined) { ${typeCheck(run.code, counter, join, side)} }
+    if (${isGiven}) ${asksOnly(join) ? run.give(join, "row", next) : eachMatch()}`;
   run.finishing.push(async () => {
     const matches = await storeBits({ ...run.attempt, dataName: `${run.attempt.dataName}-${id}` }, bits);
-    run.notes.joins[id] = { rows: counter.records, matched: counter.matched, held: { side: 1 - side, matches } };
+    const { records: rows, matched } = counter;
+    run.notes.joins[id] = { rows, matched, held: { side: 1 - side, matches }, keyOwners: merger.keyOwners };
   });
   return {
-    gate: keeps(join, side) ? undefined : gateOf(join, side, table, counter),
-    push: generate(id, scope, `(row) => { try { ${body} } catch (error) { throw failure(error, row); } }`),
+    gate: keeps(join, side) ? undefined : gateOf(run, join, side, table, counter),
+    code: run.guarded(join, code),
     end: () => next.end(),
   };
 }
@@ -216,28 +155,24 @@ export function heldFilter(
   next: Receiver,
 ): Receiver {
   const join = exchange.to as Join;
-  const [keyOf, counter, matches, bits] = [
-    keyReader(run, join, 1, "filter"),
-    new JoinCounter(held.key),
-    table.newReader(),
-    table.newMatchBits(),
-  ];
-  const name = sideName(join, 1);
-  const push = guarded(run.failureOf(join), (row) => {
-    const key = keyOf(row);
-    if (key !== undefined && table.seek(key, matches, bits) > 0) next.push(row);
-    else if (key !== undefined) counter.checkType(key, name);
-  });
-  return { gate: gateOf(join, 1, table, counter), push, end: () => next.end() };
+  const counter = new JoinCounter(held.key);
+  const code = run.code.write`${keyOfSide(run, join, 1, "filter")}
+    if (key === undefined);
+    else if (${table}.seek(key, ${table.newReader()}, ${table.newMatchBits()}) > 0) { ${next.code} }
+    else { ${typeCheck(run.code, counter, join, 1)} }`;
+  return { gate: gateOf(run, join, 1, table, counter), code: run.guarded(join, code), end: () => next.end() };
 }
 
-function gateOf(join: Join, side: number, { wholes }: JoinTable, { records }: JoinCounter): Receiver["gate"] {
+function gateOf(
+  run: StepRun,
+  join: Join,
+  side: number,
+  { wholes }: JoinTable,
+  { records }: JoinCounter,
+): Receiver["gate"] {
   if (!wholes || join.on.length === 0) return undefined;
-  const drops = (value: unknown): boolean => {
-    const number = numberOfKey(value);
-    if (Number.isNaN(number) || wholes.has(number)) return false;
-    records[side]!++;
-    return true;
+  return {
+    field: join.on[0]![side]!,
+    drops: (value) => run.code.write`${wholes}.lacks(${numberOfKey}(${value})) && ++${records}[${side}]`,
   };
-  return { field: join.on[0]![side]!, drops };
 }

@@ -1,26 +1,25 @@
-import { identity } from "../../../api/aggregators/identity.ts";
-import type { Ordering, Step, StepOf } from "../../../api/datasets/steps.ts";
+import type { StepOf } from "../../../api/datasets/steps.ts";
 import type { Job } from "../../../api/job.ts";
-import type { Key } from "../../../api/key.ts";
 import { isFields } from "../../../formats/columns/stored-values.ts";
 import type { OperatorResult } from "../../../ledger/commit.ts";
 import type { Counters } from "../../../ledger/counters.ts";
 import { addUp, newCounters } from "../../../ledger/counters.ts";
 import type { Outlet, RecordSink } from "../../../seams/outlet.ts";
 import { decodeValue, encodeValue } from "../../../shuffle/codec/value-writer.ts";
+import type { MapOutput } from "../../../shuffle/write/map-output.ts";
+import type { ShuffleSink } from "../../exchange/shuffle-sink.ts";
 import { snapshot } from "../../map-reduce/snapshot.ts";
 import { expectedTypes } from "../planning/output-columns.ts";
 import type { Exchange } from "../planning/stages.ts";
-import { countsValues } from "../planning/stages.ts";
 import { Profiler } from "../schema/profile.ts";
-import { generate } from "./generate.ts";
-import { GroupTable } from "./group-table.ts";
+import { withRow } from "./code.ts";
+import { statesSender } from "./group-states.ts";
 import { sideSender } from "./joins.ts";
-import { RecentKeys } from "./key-index.ts";
-import { packingFor } from "./packing.ts";
-import { elementOrders, Leaders, sortKeyOf } from "./sort-keys.ts";
-import type { Emit, Sender } from "./step-run.ts";
-import { guarded, type Receiver, type StepRun } from "./step-run.ts";
+import { Packing } from "./packing.ts";
+import { keyCode, PairWriter } from "./pair-writer.ts";
+import { elementOrders, Leaders, orderOf, sortKeyCode } from "./sort-keys.ts";
+import type { Receiver, Sender, StepRun } from "./step-run.ts";
+import { wholeRowKey } from "./whole-row-key.ts";
 
 /** Past this many, the first rows of an order are found by sorting all. */
 const MOST_LEADERS = 10_000;
@@ -31,7 +30,10 @@ export async function openExchange(run: StepRun, exchange: Exchange, results: Op
   const sink = attempt.sinks.find(({ name }) => name === exchange.name)!;
   const counters = newCounters();
   const outlet: Outlet = await { ...attempt, counters }.open(sink, jobOf(exchange));
-  const sender = "emit" in outlet ? pairSender(run, exchange, outlet.emit) : rowSender(run, exchange, outlet, counters);
+  const sender =
+    "emit" in outlet
+      ? pairSender(run, exchange, (outlet as ShuffleSink).output)
+      : rowSender(run, exchange, outlet, counters);
   run.pausing.push(outlet);
   run.finishing.push(async () => {
     const { segments, files, stageFiles }: OperatorResult = await outlet.finish();
@@ -40,13 +42,7 @@ export async function openExchange(run: StepRun, exchange: Exchange, results: Op
     sender.note?.(counters.mapOutputBytes);
     Object.assign(attempt.counters, addUp(attempt.counters, [counters]));
   });
-  const failure = run.failureOf(exchange.to);
-  const push = generate<Receiver["push"]>(
-    exchange.name,
-    { take: sender.take, failure },
-    "(row) => { try { take(row); } catch (error) { throw failure(error, row); } }",
-  );
-  return { push, end: () => guarded(failure, () => sender.end?.())(undefined) };
+  return { code: run.guarded(exchange.to, sender.code), end: () => run.attempted(exchange.to, () => sender.end?.()) };
 }
 
 /** What a sink would take from a job. */
@@ -63,38 +59,23 @@ export function groupWidth({ names }: StepOf<"mapGroups">): number {
   return Math.max(1, names.length);
 }
 
-function orderOf(step: Step): Ordering {
-  const sorting = step.kind === "limit" ? step.input : step;
-  return sorting.kind === "orderBy" ? sorting.order : [];
-}
-
 function rowSender(run: StepRun, exchange: Exchange, sink: RecordSink, counters: Counters): Sender {
   const { role, to, name } = exchange;
+  const { write } = run.code;
   if (role === "output" || role === "records") {
-    const id = run.idOf(to);
-    return {
-      take(row) {
-        sink.write(row);
-        counters.outputRecords++;
-        if (role === "output") run.rows[id]!++;
-      },
-    };
+    const count = role === "output" ? write`${run.rows}[${run.idOf(to)}]++;` : "";
+    return { code: write`${sink}.write(row); ${counters}.outputRecords++; ${count}` };
   }
-  const { pack } = packingFor(exchange);
-  if (role === "rows") return { take: (row) => sink.write(pack(row)) };
+  const store = write`${sink}.write(${new Packing(run.code, exchange).pack()});`;
+  if (role === "rows") return { code: store };
   const { format } = to as StepOf<"write">;
   const stored = [...expectedTypes(run.facts.shapes.get(to)!)].flatMap(([field, type]) =>
     type ? [[field, type] as const] : [],
   );
   const profiler = new Profiler({ kind: "struct", fields: stored });
   run.notes.profiles[name] = profiler.profile;
-  return {
-    take(given) {
-      const row = asFields(given);
-      sink.write(pack(row));
-      profiler.add(format.kind === "csv" ? namesOnly(row) : row);
-    },
-  };
+  const profiled = format.kind === "csv" ? write`${namesOnly}(row)` : "row";
+  return { code: withRow(write`${asFields}(row)`, write`${store} ${profiler}.add(${profiled});`) };
 }
 
 /** As in a job's CSV output, the columns of an array or a single value are numbered. */
@@ -110,80 +91,39 @@ function namesOnly(row: object): object {
   return names;
 }
 
-function pairSender(run: StepRun, exchange: Exchange, emit: Emit): Sender {
+function pairSender(run: StepRun, exchange: Exchange, output: MapOutput): Sender {
   const { role, to } = exchange;
-  if (role === "counted") return { take: (group) => emit(...(group as [Key, unknown])) };
-  if (to.kind === "aggregate") return statesSender(run, to, emit);
-  if (to.kind === "join") return sideSender(run, exchange, emit);
-  const { pack } = packingFor(exchange);
+  const { write } = run.code;
+  if (role === "counted") return { code: write`${output}.emit(row[0], row[1]);` };
+  if (to.kind === "aggregate") return statesSender(run, to, output);
+  const pairs = new PairWriter(run.code, output);
+  if (to.kind === "join") return sideSender(run, exchange, pairs);
+  const packing = new Packing(run.code, exchange);
   if (to.kind === "distinct") {
-    const keyOf =
-      to.names.length > 0 ? run.reader(to, "key", to.names) : (row: unknown): unknown[] => [wholeRowKey(row)];
-    const keys = new RecentKeys(Math.max(1, to.names.length));
-    return {
-      take(row) {
-        const key = keyOf(row);
-        if (keys.isNew(key)) emit(key as Key, pack(row));
-      },
-    };
+    const key = to.names.length > 0 ? keyCode(to.names.length) : write`${wholeRowKey}(row)`;
+    return { code: run.read(to, "key", to.names) + pairs.put(key, packing.encode(), true) };
   }
   if (to.kind === "mapGroups") {
-    const keyOf = sortKeyOf(run, to, to.names, to.order);
-    return { take: (row) => emit(to.names.length > 0 ? keyOf(row) : [0, ...keyOf(row)], pack(row)) };
+    const { read, elements } = sortKeyCode(run, to, to.names, to.order);
+    return { code: read + pairs.put(`[${to.names.length > 0 ? elements : [0, ...elements]}]`, packing.encode()) };
   }
   const order = to.kind === "limit" && exchange.from === to.input ? [] : orderOf(to);
-  const keyOf = sortKeyOf(run, to.kind === "limit" && order.length > 0 ? to.input : to, [], order);
-  if (to.kind === "limit" && order.length === 0) {
-    let left = to.count;
-    return { take: (row) => left-- > 0 && emit(0, pack(row)) };
-  }
+  const { read, elements } = sortKeyCode(run, to.kind === "limit" && order.length > 0 ? to.input : to, [], order);
+  if (to.kind === "limit" && order.length === 0)
+    return { code: write`if (${Float64Array.of(to.count)}[0]-- > 0) ${pairs.put("0", packing.encode())}` };
   if (to.kind === "limit" && to.count <= MOST_LEADERS) {
     const leaders = new Leaders(to.count, order);
     return {
-      take(row) {
-        const key = keyOf(row);
-        if (leaders.admits(key)) leaders.add(snapshot(key), encodeValue(pack(row)));
-      },
+      code: write`${read} const key = [${elements.join()}];
+        if (${leaders}.admits(key)) ${leaders}.add(${snapshot}(key), ${encodeValue}(${packing.pack()}));`,
       end() {
-        for (const [key, value] of leaders.sorted()) emit(key, decodeValue(value as Buffer));
+        for (const [key, value] of leaders.sorted()) output.emit(key, decodeValue(value as Buffer));
       },
     };
   }
   // With a row's place in its key, a range may end among ties. A task that a later run reuses may have another place.
-  if (run.attempt.nodePlan.isReused) return { take: (row) => emit(keyOf(row), pack(row)) };
   const { index, share = 0, handOvers } = run.attempt.id;
-  const task = (index * 2 ** 16 + share) * 2 ** 16 + handOvers;
-  let rows = 0;
-  return {
-    take(row) {
-      const key = keyOf(row);
-      key.push(task, rows++);
-      emit(key, pack(row));
-    },
-  };
-}
-
-/** If different values are counted, a key goes on with the field's place and a value, or with -1 for the states. */
-function statesSender(run: StepRun, step: StepOf<"aggregate">, emit: Emit): Sender {
-  const values = countsValues(step) ? new RecentKeys(step.names.length + 2) : undefined;
-  const table = new GroupTable(run, step, {
-    group: (key, states) => emit((values ? [...key, -1, null] : key) as Key, states),
-    value(key, field, value) {
-      const counted = [...key, field, Array.isArray(value) ? wholeRowKey(value) : value];
-      if (value !== null && values!.isNew(counted)) emit(counted as Key, null);
-    },
-  });
-  return { take: table.add, end: () => table.empty() };
-}
-
-/** A text that is the same for two rows only if they are equal. The order of fields does not count, and null is as absent. */
-function wholeRowKey(value: unknown): string {
-  if (value === undefined || value === null) return "null";
-  if (value instanceof Uint8Array) return `bytes ${Buffer.from(value).toString("base64")}`;
-  if (Array.isArray(value) || value instanceof Set) return `[${Array.from(value, wholeRowKey)}]`;
-  if (value instanceof Map) return `{${Array.from(value, wholeRowKey).sort()}}`;
-  if (isFields(value))
-    return wholeRowKey(new Map(Object.entries(value).filter(([, field]) => field !== undefined && field !== null)));
-  const own = identity(value as Key);
-  return typeof own === "string" ? JSON.stringify(own) : String(own);
+  const place = Float64Array.of((index * 2 ** 16 + share) * 2 ** 16 + handOvers, 0);
+  const key = run.attempt.nodePlan.isReused ? elements : [...elements, write`${place}[0], ${place}[1]++`];
+  return { code: read + pairs.put(`[${key}]`, packing.encode(order.map(([name]) => name))) };
 }

@@ -1,7 +1,6 @@
 import type { Ordering, Step } from "../../../api/datasets/steps.ts";
 import type { Order, Scalar } from "../../../api/key.ts";
 import { checkKey, compareKeys } from "../../../api/key-order.ts";
-import { generate } from "./generate.ts";
 import type { StepRun } from "./step-run.ts";
 
 // Null is the least key. To come last in an ascending order too, a value there follows a flag that says whether it is null.
@@ -11,20 +10,30 @@ export function elementOrders(order: Ordering): Order[] {
   return order.flatMap(([, direction]) => (direction === "asc" ? ["asc", "asc"] : ["desc"]));
 }
 
-/** Gives a row's key for a shuffle: the values of `names`, and then those of its order. */
-export function sortKeyOf(
+/** The names of the fields in a sort key, with undefined for a flag. It begins with the values of `names`. */
+export function elementNames(names: readonly string[], order: Ordering): (string | undefined)[] {
+  return [...names, ...order.flatMap(([name, direction]) => (direction === "asc" ? [undefined, name] : [name]))];
+}
+
+/** Statements that read a row's fields, and then the code of each element of its key. */
+export function sortKeyCode(
   run: StepRun,
   step: Step,
   names: readonly string[],
   order: Ordering,
-): (row: unknown) => Scalar[] {
-  const read = run.reader(step, "key", [...names, ...order.map(([name]) => name)]);
+): { read: string; elements: string[] } {
   const own = order.flatMap(([, direction], at) => {
-    const value = `values[${names.length + at}]`;
+    const value = `v${names.length + at}`;
     return direction === "asc" ? [`${value} === null`, value] : [value];
   });
-  const key = [...names.map((_, at) => `values[${at}]`), ...own];
-  return generate(run.idOf(step), { read }, `(row) => { const values = read(row); return [${key}]; }`);
+  const read = run.read(step, "key", [...names, ...order.map(([name]) => name)]);
+  return { read, elements: [...names.map((_, at) => `v${at}`), ...own] };
+}
+
+/** The order in which a step gives its rows, if it has one. */
+export function orderOf(step: Step): Ordering {
+  const sorting = step.kind === "limit" ? step.input : step;
+  return sorting.kind === "orderBy" ? sorting.order : [];
 }
 
 /** Keeps the first `count` of some keyed values. Of equal keys, the earlier stays. */

@@ -4,7 +4,6 @@ import type { Context } from "../../../api/job.ts";
 import { messageOf, RunError } from "../../../base/errors.ts";
 import { isFields } from "../../../formats/columns/stored-values.ts";
 import type { Attempt } from "../../../seams/attempt.ts";
-import type { PairSink } from "../../../seams/outlet.ts";
 import { CorruptSegment } from "../../../shuffle/codec/segment.ts";
 import { isDiskFull } from "../../../store/file/errors.ts";
 import type { JobRunner } from "../../map-reduce/job-calls/job-runner.ts";
@@ -12,27 +11,30 @@ import { recordText } from "../../map-reduce/job-calls/record-text.ts";
 import type { StepsNote } from "../planning/notes.ts";
 import { describeStep } from "../planning/notes.ts";
 import type { Facts, Tap } from "../planning/stages.ts";
-import { Clock } from "./clock.ts";
-import { fieldCode, generate } from "./generate.ts";
+import { Clock, FUNCTIONS, SHUFFLING } from "./clock.ts";
+import { Code, fieldCode, withRow } from "./code.ts";
 
 /** Takes the rows of a step, one at a time. */
 export interface Receiver {
-  readonly push: (row: unknown) => void;
-  /** Set if it drops most rows by one field. `drops` counts the row of a value for which it is true, and that row is not pushed. */
-  readonly gate?: { readonly field: string; drops(value: unknown): boolean };
+  /** The statements that take `row`. They hold those of all later steps, so they must be used only once. */
+  readonly code: string;
+  /** Set if it drops most rows by one field. `drops` gives a test of a value that counts its row, which then must not come. */
+  readonly gate?: { readonly field: string; drops(value: string): string };
   /** After the last row. It passes on what it still holds, and then ends what follows it. */
   end(): void | Promise<void>;
 }
 
 /** What a stage does with each row on its way into a sink, and after the last. */
 export interface Sender {
-  take(row: unknown): unknown;
+  /** The statements that take `row`. */
+  readonly code: string;
   end?(): void;
   /** Once the sink has finished. `bytes` is the size of its pairs. */
   note?(bytes: number): void;
 }
 
-export type Emit = PairSink["emit"];
+/** V8 does not optimise a function of more than 60 KB of bytecode. */
+const MOST_CODE_CHARS = 20_000;
 
 /** What a task must sometimes wait for. */
 export interface Pausing {
@@ -41,7 +43,7 @@ export interface Pausing {
 }
 
 /** What a source gives in place of a row that a step has dropped. */
-export const NO_ROW = Symbol("no row");
+export const NO_ROW: object = {};
 
 type Notes = {
   [Name in "joins" | "sides" | "profiles"]: { -readonly [Key in keyof StepsNote[Name]]: StepsNote[Name][Key] };
@@ -53,6 +55,7 @@ export class StepRun {
   readonly runner: JobRunner;
   readonly facts: Facts;
   readonly clock = new Clock();
+  readonly code: Code;
   /** How many rows each step has given, by its id. */
   readonly rows: Float64Array;
   readonly pausing: Pausing[];
@@ -63,12 +66,13 @@ export class StepRun {
   readonly notes: Notes = { joins: {}, sides: {}, profiles: {} };
   /** The row that a function is working on, and whether it has set that aside. Only kept where it could. */
   readonly current = { row: undefined as unknown, isRejected: false };
-  private readonly taken = new Map<string, { step: Step; names: readonly string[]; seen: Uint8Array }>();
+  private readonly taken = new Map<string, { step: Step; names: readonly string[]; lacking: Float64Array }>();
 
   constructor(attempt: Attempt, runner: JobRunner, facts: Facts) {
     this.attempt = attempt;
     this.runner = runner;
     this.facts = facts;
+    this.code = new Code(`stage ${attempt.id.stage}`);
     this.rows = new Float64Array(facts.pipeline.steps.length);
     this.pausing = [runner.badRecords];
   }
@@ -109,30 +113,60 @@ export class StepRun {
     return Object.create(runner.context, own);
   }
 
-  /** Gives a row's values of some fields, with null for one that it lacks. `use` tells a step's lists of names apart. */
-  reader(step: Step, use: string, names: readonly string[]): (row: unknown) => unknown[] {
-    const { seen, values, begin } = this.readingCode(step, use, names);
-    return generate(`${this.idOf(step)}-${use}`, { seen }, `(row) => { ${begin} return [${values}]; }`);
+  /** Statements that count a row of a step, and give it to what follows. */
+  give(step: Step, row: string, next: Receiver): string {
+    const following = next.code.length > MOST_CODE_CHARS ? this.apart(next).code : next.code;
+    return withRow(row, this.code.write`${this.rows}[${this.idOf(step)}]++; ${following}`);
   }
 
-  /** The same as an expression for each field. They follow `begin`, and see `row` and `seen`. */
-  readingCode(
-    step: Step,
-    use: string,
-    names: readonly string[],
-  ): { seen: Uint8Array; begin: string; values: string[] } {
-    const seen = new Uint8Array(names.length + 1);
-    this.taken.set(`${this.idOf(step)}-${use}`, { step, names, seen });
-    const values = names.map(
-      (name, at) => `((value = ${fieldCode("row", name)}) === undefined ? null : (seen[${at}] = 1, value))`,
-    );
-    return { seen, begin: `let value; seen[${names.length}] = 1;`, values };
+  functionOf({ code }: Receiver): (row: unknown) => void {
+    return this.code.compile(`(row) => { ${code} }`);
+  }
+
+  /** The same receiver in a function of its own. */
+  apart(next: Receiver): Receiver {
+    return { ...next, code: this.code.write`${this.functionOf(next)}(row);`, end: () => next.end() };
+  }
+
+  /** Statements about `row`, with what they throw turned into a step's failure. */
+  guarded(step: Step, statements: string): string {
+    return this.code.write`try { ${statements} } catch (error) { throw ${this.failureOf(step)}(error, row); }`;
+  }
+
+  /** The same for work that is about no one row. */
+  attempted(step: Step, work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      throw this.failureOf(step)(error);
+    }
+  }
+
+  /** Statements that declare a variable for what a function of the user's gives for `row`. */
+  call(variable: string, f: object, ctx: Context): string {
+    const enter = (part: number): string => this.code.write`if (${this.clock}.isOn) ${this.clock}.enter(${part});`;
+    return this.code.write`${enter(FUNCTIONS)} const ${variable} = ${f}(row, ${ctx}); ${enter(SHUFFLING)}`;
+  }
+
+  /**
+   * Statements that declare `v0`, `v1` and so on for some fields of `row`, with null for one that it lacks. `use` tells a
+   * step's lists of names apart.
+   */
+  read(step: Step, use: string, names: readonly string[]): string {
+    // For each name, how many rows have lacked it. Then the number of all rows.
+    const lacking = new Float64Array(names.length + 1);
+    this.taken.set(`${this.idOf(step)}-${use}`, { step, names, lacking });
+    const { write } = this.code;
+    const read = (name: string, at: number): string =>
+      write`let v${at} = ${fieldCode("row", name)}; if (v${at} === undefined) { v${at} = null; ${lacking}[${at}]++; }`;
+    return names.length === 0 ? "" : write`${names.map(read).join(" ")} ${lacking}[${names.length}]++;`;
   }
 
   note(): StepsNote {
-    const fields = [...this.taken].flatMap(([key, { step, names, seen }]) =>
-      seen.at(-1) ? [[key, { step: describeStep(this.facts, step), names, seen: [...seen] }]] : [],
-    );
+    const fields = [...this.taken].flatMap(([key, { step, names, lacking }]) => {
+      const seen = names.map((_, at) => Number(lacking[at]! < lacking.at(-1)!));
+      return lacking.at(-1) ? [[key, { step: describeStep(this.facts, step), names, seen }]] : [];
+    });
     const rows = [...this.rows.entries()].filter(([, count]) => count > 0);
     return {
       ...this.notes,
@@ -146,20 +180,6 @@ export class StepRun {
 /** Whether a step's functions know the place of their row. */
 export function followsRead(step: Step): boolean {
   return "input" in step && step.kind !== "mapGroups" && step.kind !== "mapBatches" && comesFromRead(step.input);
-}
-
-/** `take` with what it throws turned into a step's failure. */
-export function guarded(
-  failure: (error: unknown, row: unknown) => unknown,
-  take: (row: unknown) => unknown,
-): Receiver["push"] {
-  return (row) => {
-    try {
-      take(row);
-    } catch (error) {
-      throw failure(error, row);
-    }
-  };
 }
 
 /** A join or a shuffle leaves a place for each field that a later step asks for, though no row may have it. */

@@ -10,8 +10,26 @@ import { RunDecoder } from "./runs.ts";
 import type { Leaf } from "./schema.ts";
 import { Arena } from "./typed-arrays.ts";
 
-/** Gives a page's next stored values, without its nulls. Text is decoded, so a dictionary's is decoded only once. */
+/** Gives a page's next stored values, without its nulls. Text is decoded. */
 export type NextValues = (count: number, arena?: Arena) => ArrayLike<unknown>;
+
+export interface PageValues {
+  /** If it is set, `nextValues` gives an `Int32Array` of indexes into it. */
+  readonly dictionary: ArrayLike<unknown> | undefined;
+  readonly nextValues: NextValues;
+}
+
+export function pageValues(page: EncodedValues, leaf: Leaf, stored: ArrayLike<unknown> = []): PageValues {
+  const { reader, encoding, count } = page;
+  if (count === 0) return { dictionary: undefined, nextValues: () => [] };
+  if (encoding === "RLE") {
+    const dictionary = [false, true];
+    return { dictionary, nextValues: indexesInto(dictionary, new RunDecoder(takeBytes(reader).subarray(4), 1)) };
+  }
+  if (!encoding.endsWith("DICTIONARY")) return { dictionary: undefined, nextValues: valueDecoder(page, leaf) };
+  const width = reader.view.getUint8(reader.offset++);
+  return { dictionary: stored, nextValues: indexesInto(stored, new RunDecoder(takeBytes(reader), width)) };
+}
 
 export interface EncodedValues {
   readonly reader: DataReader;
@@ -20,24 +38,17 @@ export interface EncodedValues {
 }
 
 /** A page can hold millions of values, so the encodings that writers use for such pages make objects only on demand. */
-export function valueDecoder(page: EncodedValues, leaf: Leaf, dictionary?: ArrayLike<unknown>): NextValues {
+export function valueDecoder(page: EncodedValues, leaf: Leaf): NextValues {
   const { reader, encoding, count } = page;
   if (count === 0) return () => [];
   const { convertAll } = leaf;
-  if (convertAll && !encoding.endsWith("DICTIONARY")) {
+  if (convertAll) {
     const next = valueDecoder(page, { ...leaf, convertAll: undefined });
     return (count, arena) => convertAll(next(count, arena), arena);
   }
   switch (encoding) {
     case "PLAIN":
       return plain(reader, leaf);
-    case "PLAIN_DICTIONARY":
-    case "RLE_DICTIONARY": {
-      const width = reader.view.getUint8(reader.offset++);
-      return fromDictionary(new RunDecoder(takeBytes(reader), width), dictionary ?? []);
-    }
-    case "RLE":
-      return fromDictionary(new RunDecoder(takeBytes(reader).subarray(4), 1), [false, true]);
     case "DELTA_LENGTH_BYTE_ARRAY":
       return afterLengths(page, leaf);
     default:
@@ -95,41 +106,12 @@ export function plainText(bytes: Buffer): NextValues {
   };
 }
 
-let indexScratch = new Int32Array(0);
-
-/** Numbers stay in a typed array, where they are no objects. Each kind has its own loop, which V8 optimises for it alone. */
-function fromDictionary(runs: RunDecoder, dictionary: ArrayLike<unknown>): NextValues {
+function indexesInto(dictionary: ArrayLike<unknown>, runs: RunDecoder): NextValues {
   return (count, arena = new Arena()) => {
-    if (indexScratch.length < count) indexScratch = new Int32Array(count);
-    const indexes = runs.fill(indexScratch.subarray(0, count));
+    const indexes = runs.fill(arena.take(Int32Array, count));
     if (count > 0 && runs.most >= dictionary.length) throw new Error("a page points outside its dictionary");
-    if (dictionary instanceof Float64Array) return floatsAt(dictionary, indexes, arena.take(Float64Array, count));
-    if (dictionary instanceof Int32Array) return integersAt(dictionary, indexes, arena.take(Int32Array, count));
-    return dictionary instanceof BigInt64Array
-      ? bigintsAt(dictionary, indexes, arena.take(BigInt64Array, count))
-      : valuesAt(dictionary, indexes);
+    return indexes;
   };
-}
-
-function floatsAt(dictionary: Float64Array, indexes: Int32Array, values: Float64Array): Float64Array {
-  for (let at = 0; at < values.length; at++) values[at] = dictionary[indexes[at]!]!;
-  return values;
-}
-
-function integersAt(dictionary: Int32Array, indexes: Int32Array, values: Int32Array): Int32Array {
-  for (let at = 0; at < values.length; at++) values[at] = dictionary[indexes[at]!]!;
-  return values;
-}
-
-function bigintsAt(dictionary: BigInt64Array, indexes: Int32Array, values: BigInt64Array): BigInt64Array {
-  for (let at = 0; at < values.length; at++) values[at] = dictionary[indexes[at]!]!;
-  return values;
-}
-
-function valuesAt(dictionary: ArrayLike<unknown>, indexes: Int32Array): unknown[] {
-  const values = new Array<unknown>(indexes.length);
-  for (let at = 0; at < values.length; at++) values[at] = dictionary[indexes[at]!];
-  return values;
 }
 
 function afterLengths({ reader, count: total }: EncodedValues, { text }: Leaf): NextValues {

@@ -5,7 +5,8 @@ import { decompressPage } from "hyparquet/src/datapage.js";
 import type { Compressors, DataReader, Encoding, PageHeader } from "hyparquet/src/types.js";
 import { snappyUncompressor } from "hysnappy";
 import { MB } from "../../../base/units.ts";
-import { type NextValues, valueDecoder } from "./encodings.ts";
+import type { PageValues } from "./encodings.ts";
+import { pageValues, valueDecoder } from "./encodings.ts";
 import type { OpenChunk } from "./fetch.ts";
 import { readerOf, takeBytes } from "./file.ts";
 import { RunDecoder } from "./runs.ts";
@@ -23,14 +24,13 @@ const LARGE_PAGE_BYTES = 16 * MB;
 
 export const NO_LEVELS = new Uint8Array(0);
 
-export interface Page {
+export interface Page extends PageValues {
   /** Of its entries: values, nulls and empty lists. */
   readonly count: number;
   /** A level for each entry, or none where the schema allows only level 0. */
   readonly repetitions: Uint8Array;
   readonly definitions: Uint8Array;
   readonly hasNulls: boolean;
-  readonly nextValues: NextValues;
 }
 
 /** The data pages of one chunk, in order. */
@@ -57,7 +57,7 @@ export class Pages {
       if (header.crc !== undefined && header.crc >>> 0 !== crc32(bytes)) {
         throw new Error(`a page of column ${this.leaf.name} does not match its checksum`);
       }
-      if (header.type === "DICTIONARY_PAGE") this.dictionary = this.readDictionary(header, bytes);
+      if (header.type === "DICTIONARY_PAGE" && !this.dictionary) this.dictionary = this.readDictionary(header, bytes);
       else if (header.type === "DATA_PAGE") return this.readVersion1(header, bytes);
       else if (header.type === "DATA_PAGE_V2") return this.readVersion2(header, bytes);
       else if (header.type !== "INDEX_PAGE") throw new Error(`a page of column ${this.leaf.name} is damaged`);
@@ -108,9 +108,9 @@ export class Pages {
     this.entriesLeft -= count;
     const repetitions = decodeLevels(repetitionRuns, leaf.maxRepetition, count);
     const definitions = decodeLevels(definitionRuns, leaf.maxDefinition, count);
-    const stored = count - countNulls(definitions, leaf);
-    const nextValues = valueDecoder({ reader, encoding, count: stored }, leaf, this.dictionary);
-    return { count, repetitions, definitions, hasNulls: stored < count, nextValues };
+    const stored = isOneRun(definitionRuns, leaf.maxDefinition, count) ? count : count - countNulls(definitions, leaf);
+    const { dictionary, nextValues } = pageValues({ reader, encoding, count: stored }, leaf, this.dictionary);
+    return { count, repetitions, definitions, hasNulls: stored < count, dictionary, nextValues };
   }
 
   private decompress(bytes: Uint8Array, length: number): DataReader {
@@ -130,6 +130,11 @@ export class Pages {
 
 function decodeLevels(runs: Uint8Array, max: number, count: number): Uint8Array {
   return max === 0 ? NO_LEVELS : new RunDecoder(runs, 32 - Math.clz32(max)).fill(new Uint8Array(count));
+}
+
+/** Whether so many levels are one run of the greatest, as they are in most pages of a column that may have nulls. */
+function isOneRun(runs: Uint8Array, max: number, count: number): boolean {
+  return max === 0 || new RunDecoder(runs, 32 - Math.clz32(max)).repeats(max, count);
 }
 
 /** Of the entries that have no stored value. */

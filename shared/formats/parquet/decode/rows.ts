@@ -4,6 +4,8 @@ import type { ColumnBatch, RecordBatch } from "../../reader.ts";
 import type { StoredColumn } from "./columns.ts";
 import { Unconverted } from "./nested.ts";
 import { type BlankMaker, blankMaker, type RowMaker, TYPE_NAMES } from "./row-maker.ts";
+import type { Arena, Stored } from "./typed-arrays.ts";
+import { entriesOf } from "./typed-arrays.ts";
 
 interface Batch {
   /** In the file. */
@@ -11,7 +13,12 @@ interface Batch {
   readonly rows: number;
   /** Of one row. */
   readonly size: number;
+  readonly arena: Arena;
 }
+
+export const SLICE_ROWS = 16_384;
+
+const IN_ORDER = new Int32Array(SLICE_ROWS).map((_, at) => at);
 
 /** Builds records from a slice of each column, one at a time. */
 export class ParquetRows implements RecordBatch {
@@ -19,7 +26,9 @@ export class ParquetRows implements RecordBatch {
   problem: string | undefined;
   readonly size: number;
   private readonly stored: readonly StoredColumn[];
-  private readonly values: readonly ArrayLike<unknown>[];
+  private readonly slices: readonly Stored[];
+  /** Made for the first record. */
+  private values: readonly ArrayLike<unknown>[] = [];
   private readonly batch: Batch;
   private readonly blank: BlankMaker;
   private readonly maker: RowMaker | undefined;
@@ -27,14 +36,14 @@ export class ParquetRows implements RecordBatch {
 
   constructor(
     columns: readonly StoredColumn[],
-    values: readonly ArrayLike<unknown>[],
+    slices: readonly Stored[],
     batch: Batch,
     maker?: RowMaker,
     blank: BlankMaker = blankMaker(columns),
   ) {
     this.maker = maker;
     this.stored = columns;
-    this.values = values;
+    this.slices = slices;
     this.batch = batch;
     this.blank = blank;
     this.size = batch.size;
@@ -47,6 +56,7 @@ export class ParquetRows implements RecordBatch {
   next(): boolean {
     if (this.row + 1 >= this.batch.rows) return false;
     const row = ++this.row;
+    if (row === 0) this.takeValues();
     this.problem = undefined;
     try {
       this.record = this.maker?.(this.stored, this.values, row);
@@ -63,17 +73,24 @@ export class ParquetRows implements RecordBatch {
     if (!this.maker) return undefined;
     const fields = stored.map(({ name, isDay = false, type }, at) => ({
       name,
-      isDay: isDay && !type && areUsualDays(this.values[at]!),
+      isDay: isDay && !type && areUsualDays(this.slices[at]!.values),
     }));
     try {
-      const values = stored.map((column, at) =>
-        fields[at]!.isDay ? this.values[at]! : cellsOf(column, this.values[at]!),
-      );
-      return { count: batch.rows, cursor: this, fields, values };
+      const columns = stored.map((column, at) => {
+        const slice = this.slices[at]!;
+        if (fields[at]!.isDay || isReady(column, slice))
+          return { values: slice.values, indexes: slice.indexes ?? IN_ORDER };
+        return { values: cellsOf(column, entriesOf(slice, batch.arena)), indexes: IN_ORDER };
+      });
+      return { count: batch.rows, cursor: this, fields, columns };
     } catch {
       // Stepping tells which record it is.
       return undefined;
     }
+  }
+
+  private takeValues(): void {
+    this.values = this.slices.map((slice) => entriesOf(slice, this.batch.arena));
   }
 
   private readCells(row: number): void {
@@ -105,8 +122,17 @@ function areUsualDays(days: ArrayLike<unknown>): boolean {
   return true;
 }
 
-function cellsOf({ type, convert, cast }: StoredColumn, values: ArrayLike<unknown>): ArrayLike<unknown> {
-  if (!convert && (!cast || areAll(values, TYPE_NAMES.get(type)))) return values;
+/** The values, most of them dictionaries, that have their column's type. */
+const ofTheirType = new WeakSet<object>();
+
+/** Whether the stored values are what the records have. */
+function isReady({ type, convert, cast }: StoredColumn, { values }: Stored): boolean {
+  if (convert || !cast) return !convert;
+  if (!ofTheirType.has(values) && areAll(values, TYPE_NAMES.get(type))) ofTheirType.add(values);
+  return ofTheirType.has(values);
+}
+
+function cellsOf({ convert, cast }: StoredColumn, values: ArrayLike<unknown>): ArrayLike<unknown> {
   const cells = new Array<unknown>(values.length);
   for (let at = 0; at < cells.length; at++) {
     const value = convert && values[at] !== null ? convert(values[at] as never) : values[at];

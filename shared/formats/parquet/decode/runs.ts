@@ -37,6 +37,12 @@ export class RunDecoder {
     return output;
   }
 
+  /** Whether it begins with a run of at least so many of one value. */
+  repeats(value: number, count: number): boolean {
+    if (count > 0) this.startRun();
+    return !this.packed && this.repeated === value && this.left >= count;
+  }
+
   private startRun(): void {
     let header = 0;
     for (let shift = 0, byte = 128; byte >= 128; shift += 7) {

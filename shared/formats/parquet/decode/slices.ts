@@ -1,13 +1,11 @@
 import type { OpenChunk } from "./fetch.ts";
 import { countNulls, NO_LEVELS, type Page, Pages } from "./pages.ts";
 import type { Leaf } from "./schema.ts";
-import type { Arena } from "./typed-arrays.ts";
-import { joined } from "./typed-arrays.ts";
+import type { Arena, Stored } from "./typed-arrays.ts";
+import { entriesOf, joined } from "./typed-arrays.ts";
 
-/** What one leaf of the schema holds for some whole rows. */
-export interface Slice {
-  /** One for each entry, and null where its definition level is below the leaf's. */
-  readonly values: ArrayLike<unknown>;
+/** What one leaf of the schema holds for some whole rows. An entry is null where its definition level is below the leaf's. */
+export interface Slice extends Stored {
   readonly repetitions: Uint8Array;
   readonly definitions: Uint8Array;
 }
@@ -19,6 +17,8 @@ export class ChunkSlicer {
   private readonly arena: Arena;
   private page: Page | undefined;
   private entry = 0;
+  /** The last dictionary that was needed with a null at its end. */
+  private nullable: { readonly of: ArrayLike<unknown>; readonly values: readonly unknown[] } | undefined;
 
   constructor(open: OpenChunk, leaf: Leaf, arena: Arena) {
     this.arena = arena;
@@ -61,21 +61,35 @@ export class ChunkSlicer {
     const repetitions = leaf.maxRepetition > 0 ? page.repetitions.subarray(start, end) : NO_LEVELS;
     const nulls = page.hasNulls ? countNulls(definitions, leaf) : 0;
     const stored = page.nextValues(end - start - nulls, this.arena);
-    if (nulls === 0) return { values: stored, repetitions, definitions };
+    const { dictionary } = page;
+    if (dictionary && nulls === 0)
+      return { values: dictionary, indexes: stored as Int32Array, repetitions, definitions };
+    if (dictionary) {
+      if (this.nullable?.of !== dictionary)
+        this.nullable = { of: dictionary, values: [...Array.from(dictionary), null] };
+      const indexes = this.arena.take(Int32Array, end - start);
+      for (let at = 0, next = 0; at < indexes.length; at++)
+        indexes[at] = definitions[at] === leaf.maxDefinition ? (stored[next++] as number) : dictionary.length;
+      return { values: this.nullable.values, indexes, repetitions, definitions };
+    }
+    if (nulls === 0) return { values: stored, indexes: undefined, repetitions, definitions };
     const values = new Array<unknown>(end - start);
     for (let at = 0, next = 0; at < values.length; at++) {
       values[at] = definitions[at] === leaf.maxDefinition ? stored[next++] : null;
     }
-    return { values, repetitions, definitions };
+    return { values, indexes: undefined, repetitions, definitions };
   }
 }
 
 function joinSlices(parts: readonly Slice[], arena: Arena): Slice {
+  const isIndexed = parts.every(({ values, indexes }) => indexes && values === parts[0]!.values);
+  const entries = joined(
+    parts.map((part) => (isIndexed ? part.indexes! : entriesOf(part, arena))),
+    arena,
+  );
   return {
-    values: joined(
-      parts.map(({ values }) => values),
-      arena,
-    ),
+    values: isIndexed ? parts[0]!.values : entries,
+    indexes: isIndexed ? (entries as Int32Array) : undefined,
     repetitions: Buffer.concat(parts.map(({ repetitions }) => repetitions)),
     definitions: Buffer.concat(parts.map(({ definitions }) => definitions)),
   };

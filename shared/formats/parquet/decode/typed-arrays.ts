@@ -38,3 +38,42 @@ export function joined(parts: readonly ArrayLike<unknown>[], arena: Arena): Arra
   }
   return all;
 }
+
+/** Values that may still be in their dictionary. */
+export interface Stored {
+  readonly values: ArrayLike<unknown>;
+  /** If it is set, the entries are those of `values` at these places. */
+  readonly indexes?: Int32Array;
+}
+
+/** Numbers stay in a typed array, where they are no objects. Each kind has its own loop, which V8 optimises for it alone. */
+export function entriesOf({ values, indexes }: Stored, arena: Arena): ArrayLike<unknown> {
+  if (!indexes) return values;
+  const { length } = indexes;
+  if (values instanceof Float64Array) return floatsAt(values, indexes, arena.take(Float64Array, length));
+  if (values instanceof Int32Array) return integersAt(values, indexes, arena.take(Int32Array, length));
+  return values instanceof BigInt64Array
+    ? bigintsAt(values, indexes, arena.take(BigInt64Array, length))
+    : valuesAt(values, indexes);
+}
+
+function floatsAt(dictionary: Float64Array, indexes: Int32Array, values: Float64Array): Float64Array {
+  for (let at = 0; at < values.length; at++) values[at] = dictionary[indexes[at]!]!;
+  return values;
+}
+
+function integersAt(dictionary: Int32Array, indexes: Int32Array, values: Int32Array): Int32Array {
+  for (let at = 0; at < values.length; at++) values[at] = dictionary[indexes[at]!]!;
+  return values;
+}
+
+function bigintsAt(dictionary: BigInt64Array, indexes: Int32Array, values: BigInt64Array): BigInt64Array {
+  for (let at = 0; at < values.length; at++) values[at] = dictionary[indexes[at]!]!;
+  return values;
+}
+
+function valuesAt(dictionary: ArrayLike<unknown>, indexes: Int32Array): unknown[] {
+  const values = new Array<unknown>(indexes.length);
+  for (let at = 0; at < values.length; at++) values[at] = dictionary[indexes[at]!];
+  return values;
+}

@@ -1,5 +1,6 @@
 // The shuffle's loops over bytes, in AssemblyScript. `../workspace.ts` describes each export.
 
+export { AMOUNTS, FOLDS, fold, takePair } from "./folds";
 export {
   endLinesWithLf,
   groupsPassed,
@@ -22,6 +23,7 @@ export {
 } from "./lines";
 export { beginMerge, drySource, mergeSome, replay, setBlock } from "./merge";
 export { encodePairs } from "./pairs";
+export { forgetKeys, isRepeat } from "./repeats";
 export {
   beginPartition,
   gather,

@@ -25,7 +25,7 @@ function add(at: u32, amount: f64): f64 {
 }
 
 /** Knuth's two-sum. */
-function roundingError(a: f64, b: f64): f64 {
+export function roundingError(a: f64, b: f64): f64 {
   const total = a + b;
   const share = total - a;
   return a - (total - share) + (b - share);

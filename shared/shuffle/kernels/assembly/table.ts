@@ -15,8 +15,8 @@ const INLINE_BYTES = 12;
 const PLACE: u32 = 12;
 const SUM: u32 = 16;
 
-/** A state is a sum, which is out of date until `settle`, and eight bytes for the caller. */
-const STATE_BYTES: u32 = 24;
+/** A state is a pair of floats, which is out of date until `settle`, eight bytes for the caller, and any further pairs. */
+const FIRST_STATE_BYTES: u32 = 24;
 
 /** For each key of a queue: the first 12 bytes of its slot, the slot to try and then its own, the key, and an amount. */
 const PROBE: u32 = 32;
@@ -31,10 +31,12 @@ let slots: u32 = 0;
 let slotBytes: u32 = 0;
 /** The bytes after a key that count as part of it. A record holds them at the start of its value, before the state. */
 let suffixBytes: i32 = 0;
+let stateBytes: u32 = 0;
 /** Where the next record goes. */
 let end: u32 = 0;
 
-export function layOutTable(slotsAt: u32, suffix: i32): void {
+export function layOutTable(slotsAt: u32, suffix: i32, morePairs: u32): void {
+  stateBytes = FIRST_STATE_BYTES + 16 * morePairs;
   slots = slotsAt;
   suffixBytes = suffix;
 }
@@ -110,7 +112,7 @@ function prepare(probe: u32, key: u32, length: i32): void {
   store<u32>(probe, length, LENGTH);
 }
 
-function mix(word: u64): u64 {
+export function mix(word: u64): u64 {
   const product = word * ((u64(0x9e3779b9) << 32) | 0x7f4a7c15);
   return product ^ (product >> 32);
 }
@@ -135,12 +137,13 @@ function isAt(probe: u32, key: u32): bool {
 
 function insert(probe: u32, slot: u32): u32 {
   const length = load<i32>(probe, LENGTH);
-  const key = writeHeader(end, length - suffixBytes, suffixBytes + STATE_BYTES);
+  const key = writeHeader(end, length - suffixBytes, suffixBytes + stateBytes);
   copy(key, load<u32>(probe, KEY), length);
   const place = key + length;
   clearSum(place);
   store<u64>(place, 0, 16);
-  end = place + STATE_BYTES;
+  end = place + stateBytes;
+  for (let pair = place + FIRST_STATE_BYTES; pair < end; pair += 16) clearSum(pair);
   fill(slot, probe, key);
   return slot;
 }
@@ -165,6 +168,12 @@ export function addAmounts(count: u32): bool {
 
 export function placeAt(turn: u32): u32 {
   return load<u32>(load<u32>(PROBES + turn * PROBE, AT), PLACE) - records;
+}
+
+/** The address of a pair of floats in the state of a key of the last queue. */
+export function pairAt(turn: u32, pair: u32): u32 {
+  const slot = load<u32>(PROBES + turn * PROBE, AT);
+  return pair === 0 ? slot + SUM : load<u32>(slot, PLACE) + FIRST_STATE_BYTES + 16 * (pair - 1);
 }
 
 export function lostAt(turn: u32): f64 {

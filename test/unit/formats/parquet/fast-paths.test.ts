@@ -36,7 +36,7 @@ test("code written for the columns gives the records and problems that going cel
   fc.assert(
     fc.property(stored, (stored) => {
       const columns = stored.map(([column]) => ({ ...column, cast: castOf(column) }));
-      const values = stored.map(([, cells]) => cells);
+      const values = stored.map(([, cells]) => ({ values: cells }));
       const read = (maker) => {
         const rows = new ParquetRows(columns, values, { firstRow: 0, rows: 8, size: 1 }, maker);
         return Array.from({ length: 8 }, () => [rows.next(), rows.record, rows.problem]);

@@ -1,0 +1,203 @@
+import type { AnyAggregator } from "../../api/aggregator.ts";
+import { SAFE_TO_ADD } from "../../api/aggregators/exact-sum.ts";
+import type { Key } from "../../api/key.ts";
+import { DATE_KINDS, kindOfDate, nanosOf } from "../../api/values/dates.ts";
+import { safeNumberOf } from "../../base/int64.ts";
+import * as Layout from "../codec/fold-layout.ts";
+import type { Shuffle } from "../shuffle.ts";
+import type { Fold } from "./folds.ts";
+import { pairsOf, valueOfAmount } from "./folds.ts";
+import { heapBytes } from "./heap-bytes.ts";
+import { KeyTable } from "./key-table.ts";
+import type { SortBuffer } from "./sort-buffer.ts";
+
+export interface FoldedField {
+  readonly aggregator: AnyAggregator;
+  /** Undefined if only the aggregator can keep its state. */
+  readonly fold: Fold | undefined;
+}
+
+/** Where a key's state has the number of its entry in `rests`, or 0. Its further pairs follow the eight bytes from there. */
+const REST_AT = 16;
+
+/** Leaves the fields past those that the kernels can fold to their aggregators. */
+export function foldedFields(fields: readonly FoldedField[]): FoldedField[] {
+  let folds = 0;
+  return fields.map(({ aggregator, fold }) => ({
+    aggregator,
+    fold: fold && folds++ < Layout.MOST_FOLDS ? fold : undefined,
+  }));
+}
+
+/**
+ * Folds several values for each key. Ordinary ones wait as amounts until a queue of keys is looked up, and the kernels
+ * keep their states in floats. Any other goes through its aggregator, into the rest of the key's state.
+ */
+export class FoldTable {
+  /** For each fold, in the fields' order: the next key's amount and its type, from `at` on. Stage all of them. */
+  amounts: Float64Array;
+  at = 0;
+  /** How many keys have been added. */
+  added = 0;
+  readonly keys: KeyTable;
+  /** The floats of the state that `load` was given last. */
+  readonly floats: Float64Array;
+
+  private readonly buffer: SortBuffer;
+  private readonly fields: readonly FoldedField[];
+  /** For each fold, its field. For each field, its fold's place among the amounts, and its first pair. */
+  private readonly folded: number[] = [];
+  private readonly places: number[] = [];
+  private readonly firstPairs: number[] = [];
+  /** The next key's values that are no amounts, each after its field. */
+  private others: unknown[] = [];
+  /** For each key that has any: the fields' states, which have had earlier values than the floats have. */
+  private rests: unknown[][] = [];
+  /** What the rests weighed when last measured, plus all that they may have gained since. */
+  private restBytes = 0;
+
+  /** The fields are as `foldedFields` gives them. */
+  constructor(shuffle: Shuffle, buffer: SortBuffer, fields: readonly FoldedField[]) {
+    const { folded } = this;
+    const { kernels, workspace } = buffer;
+    let pairs = 0;
+    for (const [field, { fold }] of fields.entries()) {
+      this.places.push(2 * folded.length);
+      this.firstPairs.push(pairs);
+      if (!fold) continue;
+      workspace.view(kernels.FOLDS.value, Layout.MOST_FOLDS)[folded.push(field) - 1] = fold.kernel;
+      pairs += pairsOf(fold);
+    }
+    this.buffer = buffer;
+    this.fields = fields;
+    this.floats = new Float64Array(2 * pairs);
+    const mostQueued = Math.floor(Layout.MOST_AMOUNTS / folded.length);
+    this.keys = new KeyTable(shuffle, buffer, { pairs: Math.max(1, pairs), mostQueued });
+    this.amounts = this.viewOfAmounts();
+  }
+
+  /** Stages a value of the next key. One that is no amount is kept, so the caller must not change it. */
+  stage(field: number, value: unknown): void {
+    const { fold } = this.fields[field]!;
+    const type = fold ? this.stageAmount(this.at + this.places[field]!, value) : Layout.NO_AMOUNT;
+    if (type === Layout.NO_AMOUNT && (value !== null || !fold)) this.others.push(field, value);
+  }
+
+  private stageAmount(at: number, value: unknown): number {
+    let amount = Number.NaN;
+    let type = Layout.NUMBER;
+    if (typeof value === "number") amount = value;
+    else if (typeof value === "bigint") [amount, type] = [safeNumberOf(value), Layout.BIGINT];
+    else if (value instanceof Date && nanosOf(value) === 0 && this.isOfExtreme(at))
+      [amount, type] = [value.getTime(), Layout.DATE + DATE_KINDS.indexOf(kindOfDate(value))];
+    if (!(Math.abs(amount) < SAFE_TO_ADD)) type = Layout.NO_AMOUNT;
+    this.amounts[at] = amount;
+    this.amounts[at + 1] = type;
+    return type;
+  }
+
+  private isOfExtreme(at: number): boolean {
+    return this.fields[this.folded[(at - this.at) / 2]!]!.fold!.kernel < Layout.FLOAT_SUM;
+  }
+
+  /** For a key that has no values. */
+  stageNothing(): void {
+    for (let fold = 0; fold < this.folded.length; fold++) this.amounts[this.at + 2 * fold + 1] = Layout.NO_AMOUNT;
+  }
+
+  /** Takes the key of what has been staged, and returns whether it is time to spill. `value` is for a job's partitioner. */
+  add(key: Key, value?: unknown): boolean {
+    const isFull = this.keys.enqueue(key, value, 0);
+    this.at += 2 * this.folded.length;
+    // A huge key has made the memory grow.
+    if (this.amounts.length === 0) this.amounts = this.viewOfAmounts();
+    return (isFull || this.others.length > 0) && this.foldQueued();
+  }
+
+  /** Forgets what has been staged for a key that could not be added. */
+  unstage(): void {
+    this.others = [];
+  }
+
+  private foldQueued(): boolean {
+    const { folded, others, keys } = this;
+    const { kernels } = this.buffer;
+    const turns = keys.lookUp();
+    if (this.amounts.length === 0) this.amounts = this.viewOfAmounts();
+    this.added += turns;
+    this.at = 0;
+    for (let at = kernels.fold(turns, folded.length, 0); at >= 0; at = kernels.fold(turns, folded.length, at + 1)) {
+      const [fold, turn] = [Math.floor(at / turns), at % turns];
+      this.addToRest(turn, folded[fold]!, valueOfAmount(this.amounts, 2 * (turn * folded.length + fold)));
+    }
+    if (others.length > 0) this.others = [];
+    for (let at = 0; at < others.length; at += 2) this.addToRest(turns - 1, others[at] as number, others[at + 1]);
+    if (this.restBytes < keys.room) return false;
+    // Nearly full counts as full, so that weighing stays rare.
+    this.restBytes = heapBytes(this.rests, 0);
+    return this.restBytes >= keys.room - this.buffer.capacity / 8;
+  }
+
+  /** What the floats have goes there first, so that the aggregator meets the values in their order. */
+  private addToRest(turn: number, field: number, value: unknown): void {
+    const { kernels, records } = this.buffer;
+    const { aggregator, fold } = this.fields[field]!;
+    const at = kernels.placeAt(turn) + REST_AT;
+    if (records.view.getInt32(at, true) === 0) {
+      const fresh = this.fields.map((each) => each.aggregator.start());
+      records.view.setInt32(at, this.rests.push(fresh), true);
+      this.restBytes += heapBytes(fresh, 0);
+    }
+    const rest = this.rests[records.view.getInt32(at, true) - 1]!;
+    if (fold && this.takeFloats(turn, this.firstPairs[field]!, pairsOf(fold)))
+      rest[field] = aggregator.merge(rest[field], fold.stateOf(this.floats, 0));
+    rest[field] = aggregator.add(rest[field], value);
+    if (typeof rest[field] !== "number") this.restBytes += 16 + heapBytes(value, 0);
+  }
+
+  /** Moves a field's floats to the start of `floats`, and returns whether they have had any value. */
+  private takeFloats(turn: number, firstPair: number, pairs: number): boolean {
+    for (let at = 0; at < 2 * pairs; at++) {
+      this.floats[at] = this.buffer.kernels.takePair(turn, firstPair + (at >> 1), at % 2 === 1);
+      if (at === 1 && this.floats[1] === 0) return false;
+    }
+    return true;
+  }
+
+  /** Call before the buffer is sorted. Returns about how many bytes the states take. */
+  finish(): number {
+    this.foldQueued();
+    this.buffer.kernels.settle();
+    return this.buffer.end + this.restBytes;
+  }
+
+  /** Reads the floats of a state that `keys.blocks` has given, and returns its rest. */
+  load(view: DataView, place: number): unknown[] | undefined {
+    const { floats } = this;
+    for (let at = 0; at < floats.length; at++) floats[at] = view.getFloat64(place + 8 * (at < 2 ? at : at + 1), true);
+    const entry = view.getInt32(place + REST_AT, true);
+    return entry === 0 ? undefined : this.rests[entry - 1];
+  }
+
+  /** A field's whole state, after `load`. */
+  stateOf(field: number, rest: unknown[] | undefined): unknown {
+    const { aggregator, fold } = this.fields[field]!;
+    if (!fold) return rest ? rest[field] : aggregator.start();
+    const state = fold.stateOf(this.floats, 2 * this.firstPairs[field]!);
+    return rest ? aggregator.merge(rest[field], state) : state;
+  }
+
+  clear(): void {
+    this.keys.clear();
+    this.amounts = this.viewOfAmounts();
+    this.rests = [];
+    this.restBytes = 0;
+    this.added = 0;
+  }
+
+  private viewOfAmounts(): Float64Array {
+    const { workspace, kernels } = this.buffer;
+    const { buffer, byteOffset } = workspace.view(kernels.AMOUNTS.value, 0);
+    return new Float64Array(buffer, byteOffset, 2 * Layout.MOST_AMOUNTS);
+  }
+}

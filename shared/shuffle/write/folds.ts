@@ -1,0 +1,48 @@
+import type { ExactSum } from "../../api/aggregators/exact-sum.ts";
+import { sumOfTwo } from "../../api/aggregators/exact-sum.ts";
+import { DATE_KINDS, storedDate } from "../../api/values/dates.ts";
+import { bigintOf } from "../../base/int64.ts";
+import * as Layout from "../codec/fold-layout.ts";
+
+/** How the kernels keep an aggregator's state in floats. */
+export interface Fold {
+  /** One of the folds in `fold-layout.ts`. */
+  readonly kernel: number;
+  /** The state as the aggregator has it, from the floats that begin at a place. */
+  stateOf(floats: Float64Array, at: number): unknown;
+}
+
+export function pairsOf({ kernel }: Fold): number {
+  return kernel < Layout.FLOAT_SUM ? 1 : 2;
+}
+
+export const FOLDS = {
+  count: { kernel: Layout.COUNT, stateOf: (floats, at) => floats[at]! + 0 },
+  min: { kernel: Layout.LEAST, stateOf: valueOfAmount },
+  max: { kernel: Layout.GREATEST, stateOf: valueOfAmount },
+  sum: { kernel: Layout.FLOAT_SUM, stateOf: sumOf },
+  mean: { kernel: Layout.FLOAT_SUM, stateOf: (floats, at) => [sumOf(floats, at), countOf(floats, at)] },
+} satisfies Record<string, Fold>;
+
+/** Undefined for no amount. */
+export function valueOfAmount(floats: Float64Array, at: number): number | bigint | Date | undefined {
+  const value = floats[at]!;
+  const type = floats[at + 1]!;
+  if (type === Layout.NUMBER) return value;
+  if (type === Layout.BIGINT) return bigintOf(value);
+  return type === Layout.NO_AMOUNT ? undefined : storedDate(value, DATE_KINDS[type - Layout.DATE]!);
+}
+
+/** All of a sum but its digits. */
+export function sumOf(floats: Float64Array, at: number): ExactSum {
+  return scaleOf(floats, at) === Layout.WHOLE ? bigintOf(floats[at]!) : sumOfTwo(floats[at + 2]!, floats[at + 3]!);
+}
+
+/** How many values a sum has had. */
+export function countOf(floats: Float64Array, at: number): number {
+  return Math.floor(floats[at + 1]! / Layout.SCALES);
+}
+
+export function scaleOf(floats: Float64Array, at: number): number {
+  return floats[at + 1]! & (Layout.SCALES - 1);
+}
