@@ -31,6 +31,7 @@ function buildKernels(name: string, folder: string, imported: readonly string[])
 
 buildKernels("kernels", "shared/shuffle/kernels", ["shared/shuffle/codec", "shared/base"]);
 buildKernels("text-kernels", "shared/formats/text/kernels", ["shared/formats/text/kernels"]);
+buildKernels("parquet-kernels", "shared/formats/parquet/kernels", ["shared/formats/parquet/kernels"]);
 
 /**
  * Libraries that share a file of their own, which only the code that uses them loads. Node takes long to load them as

@@ -31,8 +31,9 @@ export function matchesNothing(key: unknown, isFromCsv: boolean): boolean {
 
 /** What one task counts of a join. It sees to it that all keys have one type, since 7 would not match "7". */
 export class JoinCounter {
-  readonly records: [number, number] = [0, 0];
-  readonly matched: [number, number] = [0, 0];
+  // V8 copies a literal when it is first changed, and drops the optimised code that has tried to.
+  readonly records = Array.of(0, 0) as [number, number];
+  readonly matched = Array.of(0, 0) as [number, number];
   /** Any key for which `typeof` gives this needs no check. */
   plainType = "";
   private key: TypedKey | undefined;

@@ -1,4 +1,6 @@
-import { KB, MB } from "../../base/units.ts";
+import { MB } from "../../base/units.ts";
+import type { Memory } from "../../base/wasm.ts";
+import { instantiate, PAGE_BYTES } from "../../base/wasm.ts";
 import { WASM_BASE64 } from "./wasm.generated.ts";
 
 /** A "position" counts from the start of the sort buffer's records, and an "address" from that of the memory. */
@@ -56,6 +58,11 @@ interface FoldKernels {
   fold(turns: number, folds: number, from: number): number;
   /** Gives one float of a pair of a key of the last queue. Once the second is taken, the pair is empty. */
   takePair(turn: number, pair: number, second: boolean): number;
+  /**
+   * Replaces a block of settled records at a position with one whose values are FOLDED, and returns its size. Each value
+   * begins with the note that follows the block. It works behind them, in as much room as the new block and a value take.
+   */
+  encodeFolded(position: number, size: number, pairs: number, noteBytes: number): number;
 }
 
 interface RepeatKernels {
@@ -118,27 +125,12 @@ export type Kernels = SortBufferKernels &
   LineKernels &
   LinePairKernels;
 
-interface Memory {
-  readonly buffer: ArrayBuffer;
-  grow(pages: number): void;
-}
-
-/** Its types come only with those of a browser. */
-declare const WebAssembly: {
-  Module: new (code: Uint8Array) => object;
-  Memory: new (size: { initial: number }) => Memory;
-  Instance: new (module: object, imports: object) => { exports: Kernels & { FREE: { value: number } } };
-};
-
-const PAGE_BYTES = 64 * KB;
 /** More than the kernels' own data. */
 const RESERVED_BYTES = MB;
 /** Kernels work 16 bytes at a time, and may pass the end of what they read or write. */
 const SLACK_BYTES = 32;
 
-let compiled: object | undefined;
-
-/** The code of `assembly/` with a memory of its own. Pages that are never touched take up none of the machine's. */
+/** The code of `assembly/` with a memory of its own. */
 export class Workspace {
   readonly kernels: Kernels;
   private readonly memory: Memory;
@@ -147,11 +139,10 @@ export class Workspace {
 
   /** The memory grows past `bytes` when it must, but that makes V8 compile all code on typed arrays again. */
   constructor(bytes: number) {
-    compiled ??= new WebAssembly.Module(Buffer.from(WASM_BASE64, "base64"));
-    this.memory = new WebAssembly.Memory({ initial: Math.ceil((RESERVED_BYTES + bytes) / PAGE_BYTES) });
-    const { exports } = new WebAssembly.Instance(compiled, { env: { memory: this.memory } });
-    this.kernels = exports;
-    this.start = aligned(exports.FREE.value);
+    const { kernels, memory } = instantiate<Kernels & { FREE: { value: number } }>(WASM_BASE64, RESERVED_BYTES + bytes);
+    this.memory = memory;
+    this.kernels = kernels;
+    this.start = aligned(kernels.FREE.value);
     this.free = this.start;
   }
 

@@ -3,7 +3,11 @@ import { SAFE_TO_ADD } from "../../api/aggregators/exact-sum.ts";
 import type { Key } from "../../api/key.ts";
 import { DATE_KINDS, kindOfDate, nanosOf } from "../../api/values/dates.ts";
 import { safeNumberOf } from "../../base/int64.ts";
+import { KB } from "../../base/units.ts";
 import * as Layout from "../codec/fold-layout.ts";
+import { writeKeyTypes } from "../codec/key-types.ts";
+import type { Blocks } from "../codec/records.ts";
+import { beginArray, writeValue } from "../codec/value-writer.ts";
 import type { Shuffle } from "../shuffle.ts";
 import type { Fold } from "./folds.ts";
 import { pairsOf, valueOfAmount } from "./folds.ts";
@@ -40,10 +44,10 @@ export class FoldTable {
   /** How many keys have been added. */
   added = 0;
   readonly keys: KeyTable;
-  /** The floats of the state that `load` was given last. */
-  readonly floats: Float64Array;
 
   private readonly buffer: SortBuffer;
+  /** Those of the state that `load` was given last. */
+  private readonly floats: Float64Array;
   private readonly fields: readonly FoldedField[];
   /** For each fold, its field. For each field, its fold's place among the amounts, and its first pair. */
   private readonly folded: number[] = [];
@@ -171,8 +175,35 @@ export class FoldTable {
     return this.buffer.end + this.restBytes;
   }
 
+  /** One partition, with each key's states as an array, or as the only one. */
+  stateBlocks(partition: number, isArray: boolean): Blocks {
+    const { fields } = this;
+    return this.keys.blocks(partition, (view, place, out) => {
+      const rest = this.load(view, place);
+      if (isArray) beginArray(out, fields.length);
+      for (let field = 0; field < fields.length; field++) writeValue(out, this.stateOf(field, rest), 0);
+    });
+  }
+
+  /** The same as an array. But if the floats are all there is, they go as they are, for `readFolded`. */
+  *foldedBlocks(partition: number): Blocks {
+    const { keys, buffer } = this;
+    const types = keys.onlyTypes;
+    if (this.rests.length > 0 || types === undefined) return yield* this.stateBlocks(partition, true);
+    const { records, end, kernels } = buffer;
+    const pairs = this.floats.length / 2;
+    for (const { length } of buffer.blocks(partition)) {
+      records.at = end + length;
+      writeKeyTypes(records, types);
+      const noteBytes = records.at - end - length;
+      // A record's key and state take at least 27 bytes. Its header may grow, and its pairs by an eighth.
+      records.reserve(2 * length + noteBytes * (length / 27 + 1) + 18 * pairs + KB);
+      yield records.bytes.subarray(end, end + kernels.encodeFolded(end, length, pairs, noteBytes));
+    }
+  }
+
   /** Reads the floats of a state that `keys.blocks` has given, and returns its rest. */
-  load(view: DataView, place: number): unknown[] | undefined {
+  private load(view: DataView, place: number): unknown[] | undefined {
     const { floats } = this;
     for (let at = 0; at < floats.length; at++) floats[at] = view.getFloat64(place + 8 * (at < 2 ? at : at + 1), true);
     const entry = view.getInt32(place + REST_AT, true);
@@ -180,7 +211,7 @@ export class FoldTable {
   }
 
   /** A field's whole state, after `load`. */
-  stateOf(field: number, rest: unknown[] | undefined): unknown {
+  private stateOf(field: number, rest: unknown[] | undefined): unknown {
     const { aggregator, fold } = this.fields[field]!;
     if (!fold) return rest ? rest[field] : aggregator.start();
     const state = fold.stateOf(this.floats, 2 * this.firstPairs[field]!);

@@ -1,8 +1,11 @@
 import type { ExactSum } from "../../api/aggregators/exact-sum.ts";
-import { sumOfTwo } from "../../api/aggregators/exact-sum.ts";
+import { EMPTY_SUM, sumOfTwo } from "../../api/aggregators/exact-sum.ts";
 import { DATE_KINDS, storedDate } from "../../api/values/dates.ts";
 import { bigintOf } from "../../base/int64.ts";
+import type { Span } from "../codec/bytes.ts";
 import * as Layout from "../codec/fold-layout.ts";
+import { readNumber, readValue } from "../codec/value-reader.ts";
+import * as Tag from "../codec/value-tags.ts";
 
 /** How the kernels keep an aggregator's state in floats. */
 export interface Fold {
@@ -45,4 +48,17 @@ export function countOf(floats: Float64Array, at: number): number {
 
 export function scaleOf(floats: Float64Array, at: number): number {
   return floats[at + 1]! & (Layout.SCALES - 1);
+}
+
+/** Gives a record's array of states, or else reads the floats that it has in their place. */
+export function readFolded(from: Span, floats: Float64Array): unknown[] | undefined {
+  if (from.bytes[from.at] !== Tag.FOLDED) return readValue(from) as unknown[];
+  from.at++;
+  for (let at = 0; at < floats.length; at += 2) {
+    const isEmpty = from.bytes[from.at] === Tag.NULL;
+    if (isEmpty) from.at++;
+    floats[at] = isEmpty ? EMPTY_SUM : readNumber(from);
+    floats[at + 1] = isEmpty ? 0 : readNumber(from);
+  }
+  return undefined;
 }

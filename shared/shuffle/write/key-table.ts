@@ -76,9 +76,9 @@ export class KeyTable {
     return this.buffer.capacity - this.buffer.bytes - this.slotBytesFor(this.queueLength);
   }
 
-  /** Whether some key needs a note in its value, which only `blocks` writes. */
-  get hasKeyTypes(): boolean {
-    return this.usualTypes !== 0 || this.types.length > 0;
+  /** Undefined unless all keys have the same. */
+  get onlyTypes(): KeyTypes | undefined {
+    return this.types.length === 0 ? this.usualTypes : undefined;
   }
 
   private slotBytesFor(moreKeys: number): number {

@@ -5,7 +5,7 @@ import { keepsOf } from "../../api/aggregators/marks.ts";
 import { addsOf } from "../../api/aggregators/totals.ts";
 import type { Key } from "../../api/key.ts";
 import type { Blocks } from "../codec/records.ts";
-import { beginArray, ValueCopier, writeValue } from "../codec/value-writer.ts";
+import { ValueCopier } from "../codec/value-writer.ts";
 import { errorForKey } from "../merge/groups.ts";
 import type { Shuffle } from "../shuffle.ts";
 import type { Collected, Collector } from "./collector.ts";
@@ -118,13 +118,7 @@ export class NumberCollector implements Collector {
   }
 
   blocks(partition: number): Blocks {
-    const { table } = this;
-    const { length } = this.counts;
-    return table.keys.blocks(partition, (view, place, out) => {
-      const rest = table.load(view, place);
-      if (this.names) beginArray(out, length);
-      for (let field = 0; field < length; field++) writeValue(out, table.stateOf(field, rest), 0);
-    });
+    return this.table.stateBlocks(partition, this.names !== undefined);
   }
 
   clear(): void {

@@ -102,7 +102,7 @@ export class SumCollector implements Collector {
 
   /** Whether the kernels can encode every state by themselves. */
   private get fitsKernels(): boolean {
-    return this.rest.length === 0 && !this.table.hasKeyTypes;
+    return this.rest.length === 0 && this.table.onlyTypes === 0;
   }
 
   finish(): Collected {

@@ -43,9 +43,9 @@ describe("the compiler", () => {
   });
 
   test("aggregates, and keeps the top rows, before the shuffle", async () => {
-    const shuffled = async (dataset) => (await run(dataset)).counters.reduceInputRecords;
-    expect(await shuffled(orders.groupBy("user").aggregate((a) => ({ n: a.count() })))).toBe(7);
-    expect(await shuffled(orders.orderBy({ price: "desc" }).limit(3))).toBe(3);
+    const shuffled = async (dataset) => (await run(dataset)).counters;
+    expect((await shuffled(orders.groupBy("user").aggregate((a) => ({ n: a.count() })))).reduceInputRecords).toBe(7);
+    expect((await shuffled(orders.orderBy({ price: "desc" }).limit(3))).mapOutputRecords).toBe(3);
   });
 
   test("does not shuffle again for the key that the rows are grouped by", async () => {

@@ -1,20 +1,16 @@
 import type { AnyAggregator } from "../../../api/aggregator.ts";
-import { EMPTY_SUM, isEmptySum, SAFE_TO_ADD } from "../../../api/aggregators/exact-sum.ts";
+import { SAFE_TO_ADD } from "../../../api/aggregators/exact-sum.ts";
 import { count } from "../../../api/aggregators/totals.ts";
 import type { AggregateField, StepOf } from "../../../api/datasets/steps.ts";
 import type { Key } from "../../../api/key.ts";
 import { kindOfDate, nanosOf, storedDate } from "../../../api/values/dates.ts";
 import { Decimal } from "../../../api/values/decimal.ts";
-import type { Span } from "../../../shuffle/codec/bytes.ts";
 import * as Layout from "../../../shuffle/codec/fold-layout.ts";
 import type { Blocks } from "../../../shuffle/codec/records.ts";
-import { readNumber, readValue } from "../../../shuffle/codec/value-reader.ts";
-import * as Tag from "../../../shuffle/codec/value-tags.ts";
-import { writeNumber, writeValue } from "../../../shuffle/codec/value-writer.ts";
 import type { Collected, Collector } from "../../../shuffle/write/collector.ts";
 import type { FoldedField } from "../../../shuffle/write/fold-table.ts";
 import { FoldTable, foldedFields } from "../../../shuffle/write/fold-table.ts";
-import { FOLDS, pairsOf } from "../../../shuffle/write/folds.ts";
+import { FOLDS, pairsOf, readFolded } from "../../../shuffle/write/folds.ts";
 import type { MapOutput } from "../../../shuffle/write/map-output.ts";
 import { numberOfKey } from "../../join/whole-keys.ts";
 import { namesIn } from "../analysis/shapes.ts";
@@ -28,7 +24,7 @@ import type { Sender, StepRun } from "./step-run.ts";
 import { wholeRowKey } from "./whole-row-key.ts";
 
 // The states of an aggregate's groups, on their way through the shuffle. A record's value is an array of the aggregators'
-// states. Or it is the tag FOLDED and then the kernels' pairs of floats, each as two numbers, or as null if it is empty.
+// states, or the floats that the kernels have folded.
 // If different values are counted, a key goes on with the field's place and a value, or with -1 for the states.
 
 type Aggregate = StepOf<"aggregate">;
@@ -128,27 +124,7 @@ class GroupCollector implements Collector {
   }
 
   blocks(partition: number): Blocks {
-    const { table } = this;
-    const { floats } = table;
-    return table.keys.blocks(partition, (view, place, out) => {
-      const rest = table.load(view, place);
-      if (rest) {
-        writeValue(
-          out,
-          rest.map((_, field) => table.stateOf(field, rest)),
-          0,
-        );
-        return;
-      }
-      out.put(Tag.FOLDED);
-      for (let at = 0; at < floats.length; at += 2) {
-        if (floats[at + 1] === 0 && isEmptySum(floats[at]!)) out.put(Tag.NULL);
-        else {
-          writeNumber(out, floats[at]!);
-          writeNumber(out, floats[at + 1]!);
-        }
-      }
-    });
+    return this.table.foldedBlocks(partition);
   }
 
   clear(): void {
@@ -167,22 +143,9 @@ export function mergeCode({ write }: Code, fields: readonly FoldedField[]): stri
   });
   return write`let later${fields.map((_, at) => `, s${at}`).join("")};
     for (let isFirst = true; groups.nextRecord(); isFirst = false) {
-      const all = ${readStates}(groups.atValue(), ${floats});
+      const all = ${readFolded}(groups.atValue(), ${floats});
       ${merges.join(" ")}
     }`;
-}
-
-/** Gives a record's states, or else reads its floats. */
-function readStates(from: Span, floats: Float64Array): unknown[] | undefined {
-  if (from.bytes[from.at] !== Tag.FOLDED) return readValue(from) as unknown[];
-  from.at++;
-  for (let at = 0; at < floats.length; at += 2) {
-    const isEmpty = from.bytes[from.at] === Tag.NULL;
-    if (isEmpty) from.at++;
-    floats[at] = isEmpty ? EMPTY_SUM : readNumber(from);
-    floats[at + 1] = isEmpty ? 0 : readNumber(from);
-  }
-  return undefined;
 }
 
 /** A value for an aggregator that may keep it, whatever becomes of its row. */

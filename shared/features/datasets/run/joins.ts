@@ -56,22 +56,26 @@ export function sideSender(run: StepRun, exchange: Exchange, pairs: PairWriter):
   const names = new Set<string>();
   const noteNames = write`for (const name in row) if (!${names}.has(name) && row[name] !== undefined) ${names}.add(name);`;
   // How many repeats are dropped depends on the splits, so the size is that of all keys.
-  const tally = { rows: 0, keyBytes: 0 };
+  const [rows, keyBytes] = [new Float64Array(1), new Float64Array(1)];
   // A kept row with no key goes under one that no row of the other side can have.
   const key = `key === undefined ? ${side === 0 ? "null" : "[null]"} : ${join.on.length === 1 ? write`${plainKey}(key)` : "key"}`;
   return {
     code: write`${keyOfSide(run, join, side)}
-      ${tally}.rows++;
+      ${rows}[0]++;
       ${keeps(join, 1 - side) && !asksOnly(join) ? noteNames : ""}
       if (${keeps(join, side) ? "true" : "key !== undefined"}) ${pairs.put(key, value, onlyKeys)}
       if (key !== undefined) {
-        ${onlyKeys ? write`${tally}.keyBytes += ${heapBytes}(key, 0) / 2;` : ""}
+        ${onlyKeys ? write`${keyBytes}[0] += ${heapBytes}(key, 0) / 2;` : ""}
         ${typeCheck(run.code, counter, join, side)}
       }`,
     note(bytes) {
-      const { rows, keyBytes } = tally;
       const { key } = counter.tally();
-      run.notes.sides[exchange.name] = { rows, bytes: onlyKeys ? keyBytes : bytes, names: [...names], key };
+      run.notes.sides[exchange.name] = {
+        rows: rows[0]!,
+        bytes: onlyKeys ? keyBytes[0]! : bytes,
+        names: [...names],
+        key,
+      };
     },
   };
 }

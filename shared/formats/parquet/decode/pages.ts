@@ -5,11 +5,11 @@ import { decompressPage } from "hyparquet/src/datapage.js";
 import type { Compressors, DataReader, Encoding, PageHeader } from "hyparquet/src/types.js";
 import { snappyUncompressor } from "hysnappy";
 import { MB } from "../../../base/units.ts";
+import { RunDecoder } from "../kernels/decoding.ts";
 import type { PageValues } from "./encodings.ts";
 import { pageValues, valueDecoder } from "./encodings.ts";
 import type { OpenChunk } from "./fetch.ts";
 import { readerOf, takeBytes } from "./file.ts";
-import { RunDecoder } from "./runs.ts";
 import type { Leaf } from "./schema.ts";
 
 /** Node's own are faster than the library's, and check the data. */
@@ -107,8 +107,12 @@ export class Pages {
     if (!(count >= 0 && count <= this.entriesLeft)) throw new Error(`a page of column ${leaf.name} is damaged`);
     this.entriesLeft -= count;
     const repetitions = decodeLevels(repetitionRuns, leaf.maxRepetition, count);
-    const definitions = decodeLevels(definitionRuns, leaf.maxDefinition, count);
-    const stored = isOneRun(definitionRuns, leaf.maxDefinition, count) ? count : count - countNulls(definitions, leaf);
+    const isFull =
+      leaf.maxDefinition === 0 || decoderOf(definitionRuns, leaf.maxDefinition).repeats(leaf.maxDefinition, count);
+    const definitions = isFull
+      ? allOf(leaf.maxDefinition, count)
+      : decodeLevels(definitionRuns, leaf.maxDefinition, count);
+    const stored = isFull ? count : count - countNulls(definitions, leaf);
     const { dictionary, nextValues } = pageValues({ reader, encoding, count: stored }, leaf, this.dictionary);
     return { count, repetitions, definitions, hasNulls: stored < count, dictionary, nextValues };
   }
@@ -128,13 +132,16 @@ export class Pages {
   }
 }
 
-function decodeLevels(runs: Uint8Array, max: number, count: number): Uint8Array {
-  return max === 0 ? NO_LEVELS : new RunDecoder(runs, 32 - Math.clz32(max)).fill(new Uint8Array(count));
+function decoderOf(runs: Uint8Array, max: number): RunDecoder {
+  return new RunDecoder(runs, 32 - Math.clz32(max));
 }
 
-/** Whether so many levels are one run of the greatest, as they are in most pages of a column that may have nulls. */
-function isOneRun(runs: Uint8Array, max: number, count: number): boolean {
-  return max === 0 || new RunDecoder(runs, 32 - Math.clz32(max)).repeats(max, count);
+function decodeLevels(runs: Uint8Array, max: number, count: number): Uint8Array {
+  return max === 0 ? NO_LEVELS : decoderOf(runs, max).fill(new Uint8Array(count));
+}
+
+function allOf(level: number, count: number): Uint8Array {
+  return level === 0 ? NO_LEVELS : new Uint8Array(count).fill(level);
 }
 
 /** Of the entries that have no stored value. */

@@ -19,11 +19,6 @@ export class Arena {
   }
 }
 
-/** The low and then the high half of each. */
-export function wordsOf({ buffer, byteOffset, length }: BigInt64Array): Int32Array {
-  return new Int32Array(buffer, byteOffset, 2 * length);
-}
-
 /** The values of some arrays in one, which is a typed array if they all are of one kind. */
 export function joined(parts: readonly ArrayLike<unknown>[], arena: Arena): ArrayLike<unknown> {
   const first = parts[0];

@@ -8,8 +8,8 @@ import { undeclaredDecimal } from "../../columns/decimals.ts";
 import { shortest, shortestFloat32 } from "../../columns/numbers.ts";
 import { BeyondDates, clockText, dateOfCount, dateOfDays } from "../../columns/times.ts";
 import { parseExactly } from "../../json/parse-exactly.ts";
+import { divideAll } from "../kernels/decoding.ts";
 import type { Arena } from "./typed-arrays.ts";
-import { wordsOf } from "./typed-arrays.ts";
 
 /** Turns a stored value that is not null into what a job sees. What it throws completes `… in column price …`. */
 export type Conversion = (stored: never) => unknown;
@@ -108,17 +108,8 @@ export function decimalsConversion(
 /** Undefined unless all are integers of at most 15 digits. */
 function quotientsOf(stored: ArrayLike<unknown>, divisor: number, arena: Arena | undefined): Float64Array | undefined {
   if (!(stored instanceof Int32Array || stored instanceof BigInt64Array)) return undefined;
-  const [values, isWide] = [
-    arena?.take(Float64Array, stored.length) ?? new Float64Array(stored.length),
-    stored instanceof BigInt64Array,
-  ];
-  const words = stored instanceof BigInt64Array ? wordsOf(stored) : stored;
-  for (let at = 0; at < values.length; at++) {
-    const units = isWide ? words[2 * at + 1]! * 2 ** 32 + (words[2 * at]! >>> 0) : words[at]!;
-    if (Math.abs(units) >= 1e15) return undefined;
-    values[at] = units / divisor;
-  }
-  return values;
+  const values = arena?.take(Float64Array, stored.length) ?? new Float64Array(stored.length);
+  return divideAll(stored, divisor, values) ? values : undefined;
 }
 
 function unscaledOf(stored: Unscaled): number | bigint {

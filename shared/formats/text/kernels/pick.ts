@@ -1,5 +1,5 @@
 import { isAscii } from "node:buffer";
-import { KB } from "../../../base/units.ts";
+import { instantiate } from "../../../base/wasm.ts";
 import { INPUT, MEMORY_BYTES, MOST_PLAN_BYTES, PLAN, SLOTS, TEXT } from "./memory-map.ts";
 import { WASM_BASE64 } from "./wasm.generated.ts";
 
@@ -9,13 +9,6 @@ interface Kernels extends Record<PickKernel, (length: number) => number> {
   textBytes(): number;
   reachedByte(): number;
 }
-
-/** Its types come only with those of a browser. */
-declare const WebAssembly: {
-  Module: new (code: Uint8Array) => object;
-  Memory: new (size: { initial: number }) => { readonly buffer: ArrayBuffer };
-  Instance: new (module: object, imports: object) => { exports: Kernels };
-};
 
 export interface Picks {
   /** The next call overwrites them. */
@@ -54,7 +47,6 @@ export function encodePlan(entries: readonly (number | string)[]): Buffer | unde
 }
 
 function load(): NonNullable<typeof loaded> {
-  const memory = new WebAssembly.Memory({ initial: MEMORY_BYTES / (64 * KB) });
-  const module = new WebAssembly.Module(Buffer.from(WASM_BASE64, "base64"));
-  return { kernels: new WebAssembly.Instance(module, { env: { memory } }).exports, memory: Buffer.from(memory.buffer) };
+  const { kernels, memory } = instantiate<Kernels>(WASM_BASE64, MEMORY_BYTES);
+  return { kernels, memory: Buffer.from(memory.buffer) };
 }

@@ -1,5 +1,6 @@
 // The shuffle's loops over bytes, in AssemblyScript. `../workspace.ts` describes each export.
 
+export { encodeFolded } from "./folded-values";
 export { AMOUNTS, FOLDS, fold, takePair } from "./folds";
 export {
   endLinesWithLf,

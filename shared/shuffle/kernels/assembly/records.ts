@@ -13,6 +13,7 @@ export const INT32_VALUE = u32(ValueTag.INT32);
 export const FLOAT_VALUE = u32(ValueTag.FLOAT);
 export const UTF8_VALUE = u32(ValueTag.UTF8);
 export const ARRAY_VALUE = u32(ValueTag.ARRAY);
+export const FOLDED_VALUE = u32(ValueTag.FOLDED);
 export const SMALL_INTEGER_VALUE = u32(ValueTag.SMALL_INTEGER);
 export const SHORT_ASCII_VALUE = u32(ValueTag.SHORT_ASCII);
 const LONG = u32(Layout.LONG);

@@ -41,7 +41,7 @@ export function encodeSum(sum: u32): u32 {
   return writeNumber(writeNumber(writeNumber(sum + 1, 2), error), high + low);
 }
 
-function writeNumber(at: u32, value: f64): u32 {
+export function writeNumber(at: u32, value: f64): u32 {
   const whole = i32(value);
   if (reinterpret<u64>(f64(whole)) !== reinterpret<u64>(value)) {
     store<u8>(at, FLOAT_VALUE);

@@ -16,7 +16,7 @@ const PLACE: u32 = 12;
 const SUM: u32 = 16;
 
 /** A state is a pair of floats, which is out of date until `settle`, eight bytes for the caller, and any further pairs. */
-const FIRST_STATE_BYTES: u32 = 24;
+export const FIRST_STATE_BYTES: u32 = 24;
 
 /** For each key of a queue: the first 12 bytes of its slot, the slot to try and then its own, the key, and an amount. */
 const PROBE: u32 = 32;

@@ -1,0 +1,22 @@
+// Where the kernels find their input and leave their output. They import this file, so it holds nothing but plain constants.
+
+/** How many values one call makes at most. */
+export const MOST_VALUES = 16_384;
+
+/** Where a decoder of runs stands, as integers of 32 bits. */
+export const STATE_AT = 1024;
+/** How many values are left of the current run, whether it is packed, and else the value that it repeats. */
+export const LEFT = 0;
+export const IS_PACKED = 1;
+export const REPEATED = 2;
+/** The bit of the input at which it goes on. */
+export const BIT = 3;
+/** The greatest value so far. */
+export const MOST = 4;
+export const STATE_WORDS = 5;
+
+export const INPUT_AT = 2048;
+export const INPUT_BYTES = 8 * MOST_VALUES;
+/** A value is read with the seven bytes that follow it. */
+export const OUTPUT_AT = INPUT_AT + INPUT_BYTES + 64;
+export const MEMORY_BYTES = OUTPUT_AT + 8 * MOST_VALUES;
