@@ -70,6 +70,7 @@ function rowWith(extreme: typeof maxBy, of: Given): AggregateField {
   return field(
     extreme((row) => ((keyOf as (row: unknown) => unknown)(row) ?? null) as Key),
     (row) => row,
+    "row",
   );
 }
 

@@ -16,7 +16,7 @@ export type JoinKind = "join" | "leftJoin" | "fullJoin" | "semiJoin" | "antiJoin
 /** One field of what `aggregate` gives. */
 export interface AggregateField {
   /** The built-in ones that the engine treats in a way of their own. */
-  readonly kind?: "count" | "sum" | "mean" | "min" | "max" | "distinct";
+  readonly kind?: "count" | "sum" | "mean" | "min" | "max" | "distinct" | "row";
   readonly aggregator: AnyAggregator;
   /** What it takes of each row. `count()` takes nothing. */
   readonly of?: string | RowFunction;

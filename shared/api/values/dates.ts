@@ -62,12 +62,23 @@ export function dayOf(date: Date): Date {
 
 /** ISO 8601 with every digit: `2026-01-31`, `2026-01-31T09:30:00.000001`, `2026-01-31T09:30:00.000Z`. */
 export function dateText(date: Date): string {
-  const iso = date.toISOString();
-  const [kind, nanos] = [kindOfDate(date), nanosOf(date)];
-  if (kind === "day") return iso.slice(0, iso.indexOf("T"));
+  const [kind, nanos, days] = [kindOfDate(date), nanosOf(date), Math.floor(date.getTime() / DAY_MILLIS)];
+  if (!dayTexts.has(days)) {
+    if (dayTexts.size === MOST_DAY_TEXTS) dayTexts.clear();
+    dayTexts.set(days, date.toISOString().split("T")[0]!);
+  }
+  if (kind === "day") return dayTexts.get(days)!;
+  const millis = date.getTime() - days * DAY_MILLIS;
+  const two = (unit: number): string => TWO_DIGITS[Math.floor(millis / unit) % 60]!;
   const finer = nanos === 0 ? "" : `${NANOS_PER_MILLI + nanos}`.slice(1, nanos % 1000 === 0 ? 4 : 7);
-  return `${iso.slice(0, -1)}${finer}${kind === "zoned" ? "Z" : ""}`;
+  const fraction = `${Math.floor(millis / 100) % 10}${TWO_DIGITS[millis % 100]}${finer}`;
+  return `${dayTexts.get(days)}T${two(3_600_000)}:${two(60_000)}:${two(1000)}.${fraction}${kind === "zoned" ? "Z" : ""}`;
 }
+
+/** `toISOString` takes most of a microsecond, and most times lie on few days. */
+const dayTexts = new Map<number, string>();
+const MOST_DAY_TEXTS = 50_000;
+const TWO_DIGITS = /* @__PURE__ */ Array.from({ length: 100 }, (_, number) => `${number}`.padStart(2, "0"));
 
 /** The nanoseconds since 1970, with the digits of a stored timestamp that `getTime()` leaves out. */
 export function epochNanoseconds(date: Date): bigint {

@@ -2,6 +2,7 @@ import type { AnyAggregator } from "../../api/aggregator.ts";
 import { SAFE_TO_ADD } from "../../api/aggregators/exact-sum.ts";
 import type { Key } from "../../api/key.ts";
 import { DATE_KINDS, kindOfDate, nanosOf } from "../../api/values/dates.ts";
+import { Decimal } from "../../api/values/decimal.ts";
 import { safeNumberOf } from "../../base/int64.ts";
 import { KB } from "../../base/units.ts";
 import * as Layout from "../codec/fold-layout.ts";
@@ -10,7 +11,7 @@ import type { Blocks } from "../codec/records.ts";
 import { beginArray, writeValue } from "../codec/value-writer.ts";
 import type { Shuffle } from "../shuffle.ts";
 import type { Fold } from "./folds.ts";
-import { pairsOf, valueOfAmount } from "./folds.ts";
+import { pairsOf, valueOfAmount, writeFloats } from "./folds.ts";
 import { heapBytes } from "./heap-bytes.ts";
 import { KeyTable } from "./key-table.ts";
 import type { SortBuffer } from "./sort-buffer.ts";
@@ -19,16 +20,25 @@ export interface FoldedField {
   readonly aggregator: AnyAggregator;
   /** Undefined if only the aggregator can keep its state. */
   readonly fold: Fold | undefined;
+  /** For an aggregator that gives a new state only when it keeps the value: makes that state share nothing with the caller. */
+  readonly detach?: (state: never) => unknown;
 }
 
-/** Where a key's state has the number of its entry in `rests`, or 0. Its further pairs follow the eight bytes from there. */
+/** Where a key's state has one more than its number in `rests`, or 0. Its further pairs follow the eight bytes from there. */
 const REST_AT = 16;
+
+/** A field's whole state, from its floats at a place and its rest, if it has one. */
+function stateOf({ aggregator, fold }: FoldedField, floats: Float64Array, at: number, rest: unknown): unknown {
+  const folded = fold!.stateOf(floats, at);
+  return rest === undefined ? folded : aggregator.merge(rest, folded);
+}
 
 /** Leaves the fields past those that the kernels can fold to their aggregators. */
 export function foldedFields(fields: readonly FoldedField[]): FoldedField[] {
   let folds = 0;
-  return fields.map(({ aggregator, fold }) => ({
+  return fields.map(({ aggregator, fold, detach }) => ({
     aggregator,
+    detach,
     fold: fold && folds++ < Layout.MOST_FOLDS ? fold : undefined,
   }));
 }
@@ -48,15 +58,18 @@ export class FoldTable {
   private readonly buffer: SortBuffer;
   /** Those of the state that `load` was given last. */
   private readonly floats: Float64Array;
+  private readonly words: Int32Array;
   private readonly fields: readonly FoldedField[];
   /** For each fold, its field. For each field, its fold's place among the amounts, and its first pair. */
   private readonly folded: number[] = [];
   private readonly places: number[] = [];
   private readonly firstPairs: number[] = [];
-  /** The next key's values that are no amounts, each after its field. */
-  private others: unknown[] = [];
-  /** For each key that has any: the fields' states, which have had earlier values than the floats have. */
-  private rests: unknown[][] = [];
+  /** The queue's values that are no amounts, each after its key's turn and its field. */
+  private readonly others: unknown[] = [];
+  private isUrgent = false;
+  /** For each field, by the number of a key that has any: a state that has had earlier values than the floats have. */
+  private rests: unknown[][];
+  private restCount = 0;
   /** What the rests weighed when last measured, plus all that they may have gained since. */
   private restBytes = 0;
 
@@ -74,34 +87,36 @@ export class FoldTable {
     }
     this.buffer = buffer;
     this.fields = fields;
+    this.rests = fields.map(() => []);
     this.floats = new Float64Array(2 * pairs);
+    this.words = new Int32Array(this.floats.buffer);
     const mostQueued = Math.floor(Layout.MOST_AMOUNTS / folded.length);
     this.keys = new KeyTable(shuffle, buffer, { pairs: Math.max(1, pairs), mostQueued });
     this.amounts = this.viewOfAmounts();
   }
 
-  /** Stages a value of the next key. One that is no amount is kept, so the caller must not change it. */
+  /** Stages a value of the next key. Its field may keep one that is no amount, so the caller must not change that. */
   stage(field: number, value: unknown): void {
     const { fold } = this.fields[field]!;
-    const type = fold ? this.stageAmount(this.at + this.places[field]!, value) : Layout.NO_AMOUNT;
-    if (type === Layout.NO_AMOUNT && (value !== null || !fold)) this.others.push(field, value);
+    if (fold && (this.stageAmount(this.at + this.places[field]!, value, fold) || value === null)) return;
+    this.others.push(this.keys.queued, field, value);
+    // What the aggregator may refuse goes there at once, while the caller knows which record it is at.
+    const isSum = fold !== undefined && fold.kernel >= Layout.FLOAT_SUM;
+    this.isUrgent ||= isSum ? !(value instanceof Decimal) : !fold || typeof value !== "string";
   }
 
-  private stageAmount(at: number, value: unknown): number {
+  /** Returns whether it is one. */
+  private stageAmount(at: number, value: unknown, { kernel }: Fold): boolean {
     let amount = Number.NaN;
     let type = Layout.NUMBER;
     if (typeof value === "number") amount = value;
     else if (typeof value === "bigint") [amount, type] = [safeNumberOf(value), Layout.BIGINT];
-    else if (value instanceof Date && nanosOf(value) === 0 && this.isOfExtreme(at))
+    else if (value instanceof Date && nanosOf(value) === 0 && kernel < Layout.FLOAT_SUM)
       [amount, type] = [value.getTime(), Layout.DATE + DATE_KINDS.indexOf(kindOfDate(value))];
     if (!(Math.abs(amount) < SAFE_TO_ADD)) type = Layout.NO_AMOUNT;
     this.amounts[at] = amount;
     this.amounts[at + 1] = type;
-    return type;
-  }
-
-  private isOfExtreme(at: number): boolean {
-    return this.fields[this.folded[(at - this.at) / 2]!]!.fold!.kernel < Layout.FLOAT_SUM;
+    return type !== Layout.NO_AMOUNT;
   }
 
   /** For a key that has no values. */
@@ -115,12 +130,12 @@ export class FoldTable {
     this.at += 2 * this.folded.length;
     // A huge key has made the memory grow.
     if (this.amounts.length === 0) this.amounts = this.viewOfAmounts();
-    return (isFull || this.others.length > 0) && this.foldQueued();
+    return (isFull || this.isUrgent) && this.foldQueued();
   }
 
   /** Forgets what has been staged for a key that could not be added. */
   unstage(): void {
-    this.others = [];
+    while (this.others.at(-3) === this.keys.queued) this.others.length -= 3;
   }
 
   private foldQueued(): boolean {
@@ -134,8 +149,13 @@ export class FoldTable {
       const [fold, turn] = [Math.floor(at / turns), at % turns];
       this.addToRest(turn, folded[fold]!, valueOfAmount(this.amounts, 2 * (turn * folded.length + fold)));
     }
-    if (others.length > 0) this.others = [];
-    for (let at = 0; at < others.length; at += 2) this.addToRest(turns - 1, others[at] as number, others[at + 1]);
+    this.isUrgent = false;
+    try {
+      for (let at = 0; at < others.length; at += 3)
+        this.addToRest(others[at] as number, others[at + 1] as number, others[at + 2]);
+    } finally {
+      while (others.length > 0) others.pop();
+    }
     if (this.restBytes < keys.room) return false;
     // Nearly full counts as full, so that weighing stays rare.
     this.restBytes = heapBytes(this.rests, 0);
@@ -145,18 +165,19 @@ export class FoldTable {
   /** What the floats have goes there first, so that the aggregator meets the values in their order. */
   private addToRest(turn: number, field: number, value: unknown): void {
     const { kernels, records } = this.buffer;
-    const { aggregator, fold } = this.fields[field]!;
+    const { aggregator, fold, detach } = this.fields[field]!;
     const at = kernels.placeAt(turn) + REST_AT;
-    if (records.view.getInt32(at, true) === 0) {
-      const fresh = this.fields.map((each) => each.aggregator.start());
-      records.view.setInt32(at, this.rests.push(fresh), true);
-      this.restBytes += heapBytes(fresh, 0);
-    }
-    const rest = this.rests[records.view.getInt32(at, true) - 1]!;
+    if (records.view.getInt32(at, true) === 0) records.view.setInt32(at, ++this.restCount, true);
+    const [rests, key] = [this.rests[field]!, records.view.getInt32(at, true) - 1];
+    const known = rests[key];
+    let before = known === undefined ? aggregator.start() : known;
     if (fold && this.takeFloats(turn, this.firstPairs[field]!, pairsOf(fold)))
-      rest[field] = aggregator.merge(rest[field], fold.stateOf(this.floats, 0));
-    rest[field] = aggregator.add(rest[field], value);
-    if (typeof rest[field] !== "number") this.restBytes += 16 + heapBytes(value, 0);
+      before = aggregator.merge(before, fold.stateOf(this.floats, 0));
+    const after = aggregator.add(before, value);
+    if (after === known && (detach || typeof after !== "object")) return;
+    while (rests.length < key) rests.push(undefined);
+    rests[key] = detach && after !== undefined ? detach(after as never) : after;
+    this.restBytes += 16 + heapBytes(known === undefined ? after : value, 0);
   }
 
   /** Moves a field's floats to the start of `floats`, and returns whether they have had any value. */
@@ -175,53 +196,58 @@ export class FoldTable {
     return this.buffer.end + this.restBytes;
   }
 
-  /** One partition, with each key's states as an array, or as the only one. */
+  /** One partition, with each key's states as an array, or as the only one. Every field must have a fold. */
   stateBlocks(partition: number, isArray: boolean): Blocks {
-    const { fields } = this;
+    const { fields, floats } = this;
     return this.keys.blocks(partition, (view, place, out) => {
-      const rest = this.load(view, place);
+      const key = this.load(view, place);
       if (isArray) beginArray(out, fields.length);
-      for (let field = 0; field < fields.length; field++) writeValue(out, this.stateOf(field, rest), 0);
+      for (let field = 0; field < fields.length; field++)
+        writeValue(
+          out,
+          stateOf(fields[field]!, floats, 2 * this.firstPairs[field]!, key < 0 ? undefined : this.rests[field]![key]),
+          0,
+        );
     });
   }
 
-  /** The same as an array. But if the floats are all there is, they go as they are, for `readFolded`. */
+  /** One partition, with each key's floats and then any rest, for `readFolded`. */
   *foldedBlocks(partition: number): Blocks {
-    const { keys, buffer } = this;
+    const { keys, buffer, floats } = this;
     const types = keys.onlyTypes;
-    if (this.rests.length > 0 || types === undefined) return yield* this.stateBlocks(partition, true);
+    if (this.restCount > 0 || types === undefined) {
+      return yield* keys.blocks(partition, (view, place, out) => {
+        const key = this.load(view, place);
+        writeFloats(out, floats);
+        if (key < 0) return;
+        beginArray(out, this.rests.length);
+        for (const rests of this.rests) writeValue(out, key < rests.length ? rests[key] : undefined, 1);
+      });
+    }
     const { records, end, kernels } = buffer;
-    const pairs = this.floats.length / 2;
+    const pairs = floats.length / 2;
     for (const { length } of buffer.blocks(partition)) {
       records.at = end + length;
       writeKeyTypes(records, types);
       const noteBytes = records.at - end - length;
       // A record's key and state take at least 27 bytes. Its header may grow, and its pairs by an eighth.
-      records.reserve(2 * length + noteBytes * (length / 27 + 1) + 18 * pairs + KB);
+      records.reserve(2 * length + noteBytes * (length / 27 + 2) + 18 * pairs + KB);
       yield records.bytes.subarray(end, end + kernels.encodeFolded(end, length, pairs, noteBytes));
     }
   }
 
-  /** Reads the floats of a state that `keys.blocks` has given, and returns its rest. */
-  private load(view: DataView, place: number): unknown[] | undefined {
-    const { floats } = this;
-    for (let at = 0; at < floats.length; at++) floats[at] = view.getFloat64(place + 8 * (at < 2 ? at : at + 1), true);
-    const entry = view.getInt32(place + REST_AT, true);
-    return entry === 0 ? undefined : this.rests[entry - 1];
-  }
-
-  /** A field's whole state, after `load`. */
-  private stateOf(field: number, rest: unknown[] | undefined): unknown {
-    const { aggregator, fold } = this.fields[field]!;
-    if (!fold) return rest ? rest[field] : aggregator.start();
-    const state = fold.stateOf(this.floats, 2 * this.firstPairs[field]!);
-    return rest ? aggregator.merge(rest[field], state) : state;
+  /** Reads the floats of a state that `keys.blocks` has given. Returns the key's number in `rests`, or -1. */
+  private load(view: DataView, place: number): number {
+    const { words } = this;
+    for (let at = 0; at < words.length; at++) words[at] = view.getInt32(place + 4 * (at < 4 ? at : at + 2), true);
+    return view.getInt32(place + REST_AT, true) - 1;
   }
 
   clear(): void {
     this.keys.clear();
     this.amounts = this.viewOfAmounts();
-    this.rests = [];
+    this.rests = this.fields.map(() => []);
+    this.restCount = 0;
     this.restBytes = 0;
     this.added = 0;
   }

@@ -1,11 +1,12 @@
 import type { ExactSum } from "../../api/aggregators/exact-sum.ts";
-import { EMPTY_SUM, sumOfTwo } from "../../api/aggregators/exact-sum.ts";
+import { EMPTY_SUM, isEmptySum, sumOfTwo } from "../../api/aggregators/exact-sum.ts";
 import { DATE_KINDS, storedDate } from "../../api/values/dates.ts";
 import { bigintOf } from "../../base/int64.ts";
 import type { Span } from "../codec/bytes.ts";
 import * as Layout from "../codec/fold-layout.ts";
 import { readNumber, readValue } from "../codec/value-reader.ts";
 import * as Tag from "../codec/value-tags.ts";
+import { writeNumber } from "../codec/value-writer.ts";
 
 /** How the kernels keep an aggregator's state in floats. */
 export interface Fold {
@@ -50,15 +51,27 @@ export function scaleOf(floats: Float64Array, at: number): number {
   return floats[at + 1]! & (Layout.SCALES - 1);
 }
 
-/** Gives a record's array of states, or else reads the floats that it has in their place. */
-export function readFolded(from: Span, floats: Float64Array): unknown[] | undefined {
-  if (from.bytes[from.at] !== Tag.FOLDED) return readValue(from) as unknown[];
-  from.at++;
+/** As the kernel `encodeFolded` does. */
+export function writeFloats(out: Span, floats: Float64Array): void {
+  out.put(Tag.FOLDED);
   for (let at = 0; at < floats.length; at += 2) {
-    const isEmpty = from.bytes[from.at] === Tag.NULL;
-    if (isEmpty) from.at++;
+    if (floats[at + 1] === 0 && isEmptySum(floats[at]!)) out.put(Tag.NULL);
+    else {
+      writeNumber(out, floats[at]!);
+      writeNumber(out, floats[at + 1]!);
+    }
+  }
+}
+
+/** Reads the floats of a value that ends at `end`, and gives the array of rests that may follow them. Either may be left out. */
+export function readFolded(from: Span, end: number, floats: Float64Array): unknown[] | undefined {
+  const hasFloats = from.bytes[from.at] === Tag.FOLDED;
+  if (hasFloats) from.at++;
+  for (let at = 0; at < floats.length; at += 2) {
+    const isEmpty = !hasFloats || from.bytes[from.at] === Tag.NULL;
+    if (isEmpty && hasFloats) from.at++;
     floats[at] = isEmpty ? EMPTY_SUM : readNumber(from);
     floats[at + 1] = isEmpty ? 0 : readNumber(from);
   }
-  return undefined;
+  return from.at < end ? (readValue(from) as unknown[]) : undefined;
 }

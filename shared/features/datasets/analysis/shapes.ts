@@ -66,8 +66,15 @@ function shapeOf(pipeline: StepGraph, step: Step, input: Shape, other: Shape): S
     case "flatMap":
     case "mapAsync":
     case "mapBatches":
-    case "mapGroups":
       return doubted(input);
+    case "mapGroups": {
+      const [literal, ...others] = pipeline.useOf(step.f, "group").results ?? [];
+      if (!literal || literal.spreads || others.length > 0) return doubted(input);
+      return doubted({
+        ...input,
+        fields: new Map(literal.fields.map(([name]) => [name, input.fields.get(name) ?? {}])),
+      });
+    }
     case "select":
       return { fields: new Map(picked(step.names)), names: "sure" };
     case "aggregate": {

@@ -24,7 +24,8 @@ const POWERS = Array.from({ length: 23 }, (_, exponent) => Number(`1e${exponent}
 const MOST_UNITS = 1e15;
 const MOST_TOTAL = 8e15;
 /** More digits than a number holds, so that the mean of 0.10 and 0.20 is 0.15. */
-const MEAN_DIGITS = 30;
+const MEAN_DIGITS = 40;
+const MEAN_FACTOR = 10n ** BigInt(MEAN_DIGITS);
 
 /** Whether a number is exactly some digits, at most 15, of which at most `scale` come after the point. */
 export function hasScale(value: number, scale: number): boolean {
@@ -90,8 +91,8 @@ export const DIGIT_SUMS = [DIGIT_SUM, DECIMAL_SUM].map((kernel): Record<"sum" | 
   };
 });
 
-function meanOf(total: Decimal, count: number): number {
-  return total.div(count, total.scale + MEAN_DIGITS).toNumber();
+function meanOf({ units, scale }: Decimal, count: number): number {
+  return Number(`${(units * MEAN_FACTOR) / BigInt(count)}e-${scale + MEAN_DIGITS}`);
 }
 
 /** The finest scale at which a number could have 15 digits. */
@@ -124,8 +125,16 @@ function spill(sum: DigitSum, value: Decimal): void {
 }
 
 function totalOf([units, scale, , spilled, others]: DigitSum, keepsDigits: boolean): Numeric {
-  const own = new Decimal(BigInt(units), scale);
-  const digits = spilled ? (addUnits(spilled, own) as Decimal) : own;
+  const digitsOf = (): Decimal => {
+    const own = new Decimal(BigInt(units), scale);
+    return spilled ? (addUnits(spilled, own) as Decimal) : own;
+  };
+  if (!isEmptySum(others) && (typeof others === "number" || Array.isArray(others))) {
+    // Beside numbers that are not their digits, the nearest number will do, unless it might pass for an exact integer.
+    const nearest = spilled ? digitsOf().toNumber() : units / POWERS[scale]! + 0;
+    if (Math.abs(nearest) < MOST_UNITS) return rounded(mergeSums(nearest, others));
+  }
+  const digits = digitsOf();
   const exact = narrowed(digits);
   if (isEmptySum(others))
     return keepsDigits ? numberOrDecimal(digits) : exact instanceof Decimal ? exact.toNumber() : exact;

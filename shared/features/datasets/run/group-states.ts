@@ -19,12 +19,12 @@ import { countsValues } from "../planning/stages.ts";
 import type { Code } from "./code.ts";
 import { DIGIT_SUMS } from "./digit-sum.ts";
 import { copyOf } from "./packing.ts";
-import { keyCode } from "./pair-writer.ts";
+import { keyCode, plainKey } from "./pair-writer.ts";
 import type { Sender, StepRun } from "./step-run.ts";
-import { wholeRowKey } from "./whole-row-key.ts";
+import { valueText } from "./whole-row-key.ts";
 
-// The states of an aggregate's groups, on their way through the shuffle. A record's value is an array of the aggregators'
-// states, or the floats that the kernels have folded.
+// The states of an aggregate's groups, on their way through the shuffle. A record's value has the floats that
+// the kernels have folded, or an array of the aggregators' states, or both.
 // If different values are counted, a key goes on with the field's place and a value, or with -1 for the states.
 
 type Aggregate = StepOf<"aggregate">;
@@ -34,6 +34,7 @@ export function fieldsOf({ shapes }: Facts, { input, fields }: Aggregate): Folde
   return foldedFields(
     fields.map(([, { kind, aggregator, of }]): FoldedField => {
       if (kind === "distinct") return COUNTED_APART;
+      if (kind === "row") return { aggregator, fold: undefined, detach: (best: unknown[]) => best.map(ownCopy) };
       if (typeof of !== "string" || (kind !== "sum" && kind !== "mean"))
         return { aggregator, fold: kind && FOLDS[kind] };
       return DIGIT_SUMS[Number(shapes.get(input)!.fields.get(of)?.type?.kind === "decimal")]![kind];
@@ -70,7 +71,7 @@ export function statesSender(run: StepRun, step: Aggregate, output: MapOutput): 
   const key = countsValues(step) ? longer("-1, null") : keyCode(step.names.length);
   const eachCounted = (put: (key: string) => string): string[] =>
     step.fields.map(([, { kind }], at) => {
-      const value = write`${at}, Array.isArray(given) ? ${wholeRowKey}(given) : given`;
+      const value = write`${at}, Array.isArray(given) ? ${valueText}(given) : ${plainKey}(given)`;
       return kind === "distinct" ? `{ ${given[at]} if (given !== null) { ${put(longer(value))} } }` : "";
     });
   if (!run.attempt.nodePlan.settings.combine) {
@@ -90,7 +91,7 @@ export function statesSender(run: StepRun, step: Aggregate, output: MapOutput): 
   let folds = 0;
   const stages = step.fields.map(([, { kind }], at) => {
     if (kind === "distinct") return "";
-    const other = write`${table}.stage(${at}, ${ownCopy}(given));`;
+    const other = write`${table}.stage(${at}, ${kind === "row" ? "given" : write`${ownCopy}(given)`});`;
     if (!fields[at]!.fold) return `{ ${given[at]} ${kind === "count" ? "if (given !== null)" : ""} ${other} }`;
     const [amount, type] = [`amounts[first + ${2 * folds}]`, `amounts[first + ${2 * folds++ + 1}]`];
     if (kind === "count") return `{ ${given[at]} ${type} = given === null ? ${Layout.NO_AMOUNT} : ${Layout.NUMBER}; }`;
@@ -139,11 +140,13 @@ export function mergeCode({ write }: Code, fields: readonly FoldedField[]): stri
   const merges = fields.map(({ aggregator, fold }, at) => {
     const folded = fold ? write`${fold}.stateOf(${floats}, ${next})` : write`${aggregator}.start()`;
     next += fold ? 2 * pairsOf(fold) : 0;
-    return write`later = all ? all[${at}] : ${folded}; s${at} = isFirst ? later : ${aggregator}.merge(s${at}, later);`;
+    return write`later = rests?.[${at}];
+      later = later === undefined ? ${folded} : ${fold ? write`${aggregator}.merge(later, ${folded})` : "later"};
+      s${at} = isFirst ? later : ${aggregator}.merge(s${at}, later);`;
   });
   return write`let later${fields.map((_, at) => `, s${at}`).join("")};
     for (let isFirst = true; groups.nextRecord(); isFirst = false) {
-      const all = ${readFolded}(groups.atValue(), ${floats});
+      const rests = ${readFolded}(groups.atValue(), groups.cursor.end, ${floats});
       ${merges.join(" ")}
     }`;
 }

@@ -21,6 +21,7 @@ import { asksOnly, type Exchange, keeps } from "../planning/stages.ts";
 import type { Code } from "./code.ts";
 import { copyOf, Packing } from "./packing.ts";
 import type { PairWriter } from "./pair-writer.ts";
+import { plainKey } from "./pair-writer.ts";
 import { RowMerger } from "./row-merger.ts";
 import type { Receiver, Sender, StepRun } from "./step-run.ts";
 
@@ -78,12 +79,6 @@ export function sideSender(run: StepRun, exchange: Exchange, pairs: PairWriter):
       };
     },
   };
-}
-
-/** A joined row has its key from its own fields, so the shuffle need not note that it was a bigint. */
-function plainKey(key: unknown): unknown {
-  const number = numberOfKey(key);
-  return Number.isNaN(number) ? key : number;
 }
 
 /** The tables of this process's last task. Steps get only copies of their rows, so they cannot have changed. */

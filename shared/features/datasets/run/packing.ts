@@ -88,7 +88,8 @@ export class Packing {
   }
 }
 
-function hasJust(row: object, names: readonly string[]): boolean {
+/** Whether it is a plain object with these fields, in this order. */
+export function hasJust(row: object, names: readonly string[]): boolean {
   if (Object.getPrototypeOf(row) !== Object.prototype) return false;
   let at = 0;
   for (const name in row) if (name !== names[at++]) return false;

@@ -8,6 +8,8 @@ import type { Facts } from "../planning/stages.ts";
 import { asksOnly } from "../planning/stages.ts";
 import type { Code } from "./code.ts";
 import { fieldCode, objectCode } from "./code.ts";
+import type { Choice } from "./spreader.ts";
+import { Spreader } from "./spreader.ts";
 
 type Join = StepOf<"join">;
 type Row = Record<string, unknown>;
@@ -19,7 +21,8 @@ export class RowMerger {
   readonly keyOwners: readonly KeyOwners[];
 
   /** `sides` are needed only for those that may be null. */
-  constructor({ write }: Code, facts: Facts, join: Join, sides: readonly (SideFacts | undefined)[]) {
+  constructor(code: Code, facts: Facts, join: Join, sides: readonly (SideFacts | undefined)[]) {
+    const { write } = code;
     const need = facts.pipeline.needOf(join);
     const shared = sparedKeys(join);
     const [mineHas, theirsHas] = inputsOfStep(join).map((input, side) => {
@@ -45,33 +48,18 @@ export class RowMerger {
         if (m${at} === undefined) m${at} = other === undefined && (${isNull}) ? null : other;
         ${shared.includes(name) ? "" : write`else if (other !== undefined) ${clash}(${JSON.stringify(name)});`}`;
     };
+    const either: Choice = (mine, theirs, name) =>
+      mine === undefined ? theirs : theirs === undefined || shared.includes(name) ? mine : clash(name);
     const names = [...(need ?? [])];
     const merge = need
       ? `let other; ${names.map(valueCode).join(" ")} const merged = ${objectCode(names.map((name, at) => [name, `m${at}`]))};`
-      : write`const merged = ${wholeRows}(mine, theirs, ${{ noMine: nullsFor(mineHas), noTheirs: nullsFor(theirsHas), shared, clash }});`;
+      : write`const merged = mine === null ? ${new Spreader(code, (_, theirs) => theirs)}.spread(${nullsFor(mineHas)}, theirs)
+        : theirs === null ? ${new Spreader(code, (mine) => mine)}.spread(mine, ${nullsFor(theirsHas)})
+        : ${new Spreader(code, either)}.spread(mine, theirs);`;
     this.code = noteOwners.join(" ") + merge;
   }
 }
 
 function nullsFor(names: ReadonlySet<string>): Row {
   return Object.fromEntries([...names].map((name) => [name, null]));
-}
-
-interface WholeRows {
-  readonly noMine: Row;
-  readonly noTheirs: Row;
-  readonly shared: readonly string[];
-  clash(name: string): never;
-}
-
-function wholeRows(mine: Row | null, theirs: Row | null, { noMine, noTheirs, shared, clash }: WholeRows): Row {
-  if (mine === null) return { ...noMine, ...theirs };
-  if (theirs === null) return { ...mine, ...noTheirs, ...mine };
-  const row = { ...mine, ...theirs };
-  for (const name in theirs) {
-    const own = mine[name];
-    if (own === undefined || !Object.hasOwn(mine, name)) continue;
-    row[name] = shared.includes(name) || theirs[name] === undefined ? own : clash(name);
-  }
-  return row;
 }

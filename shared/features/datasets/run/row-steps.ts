@@ -2,6 +2,7 @@ import { inspect } from "node:util";
 import type { Step, StepOf } from "../../../api/datasets/steps.ts";
 import { mayReject, namesGivenBy } from "../analysis/needs.ts";
 import { fieldCode, objectCode } from "./code.ts";
+import { Spreader } from "./spreader.ts";
 import type { Receiver, StepRun } from "./step-run.ts";
 
 type RowStep = StepOf<"map" | "flatMap" | "filter" | "derive" | "select">;
@@ -43,9 +44,13 @@ function resultCode(run: StepRun, step: Exclude<RowStep, { kind: "select" }> & {
   const merged =
     need && given
       ? objectCode([...need].map((name) => [name, fieldCode(given.includes(name) ? "result" : "row", name)]))
-      : "{ ...row, ...result }";
+      : write`${new Spreader(run.code, theSecond)}.spread(row, result)`;
   const checkRow = write`if (typeof row !== "object" || row === null || Array.isArray(row)) throw ${unfit}("row", row);`;
   return `${checkRow} ${refuse(`typeof result !== "object" || result === null || Array.isArray(result) || ${isPromise}`)} ${give(merged)}`;
+}
+
+function theSecond(_: unknown, second: unknown): unknown {
+  return second;
 }
 
 const EXPECTED: Readonly<Partial<Record<Step["kind"], string>>> = {

@@ -19,7 +19,7 @@ import { Packing } from "./packing.ts";
 import { keyCode, PairWriter } from "./pair-writer.ts";
 import { elementOrders, Leaders, orderOf, sortKeyCode } from "./sort-keys.ts";
 import type { Receiver, Sender, StepRun } from "./step-run.ts";
-import { wholeRowKey } from "./whole-row-key.ts";
+import { WholeRowKeys } from "./whole-row-key.ts";
 
 /** Past this many, the first rows of an order are found by sorting all. */
 const MOST_LEADERS = 10_000;
@@ -100,7 +100,8 @@ function pairSender(run: StepRun, exchange: Exchange, output: MapOutput): Sender
   if (to.kind === "join") return sideSender(run, exchange, pairs);
   const packing = new Packing(run.code, exchange);
   if (to.kind === "distinct") {
-    const key = to.names.length > 0 ? keyCode(to.names.length) : write`${wholeRowKey}(row)`;
+    const names = [...run.facts.shapes.get(exchange.from)!.fields.keys()];
+    const key = to.names.length > 0 ? keyCode(to.names.length) : write`${new WholeRowKeys(names)}.of(row)`;
     return { code: run.read(to, "key", to.names) + pairs.put(key, packing.encode(), true) };
   }
   if (to.kind === "mapGroups") {

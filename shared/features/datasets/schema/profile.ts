@@ -1,5 +1,6 @@
 import { kindOfDate, nanosOf } from "../../../api/values/dates.ts";
 import { Decimal } from "../../../api/values/decimal.ts";
+import { safeNumberOf } from "../../../base/int64.ts";
 import type { StoredType } from "../../../formats/columns/stored-types.ts";
 import type { Cast } from "../../../formats/columns/stored-values.ts";
 import { castOf } from "../../../formats/columns/stored-values.ts";
@@ -54,6 +55,9 @@ export class Profiler {
   private readonly stored: StoredType | undefined;
   private readonly holds: Cast | undefined;
   private readonly fields = new Map<string, Profiler>();
+  /** The fields of the last struct, which the next is likely to have. */
+  private readonly names: string[] = [];
+  private readonly inOrder: Profiler[] = [];
   private items: Profiler | undefined;
   private keys: Profiler | undefined;
   private kind: Kind | undefined;
@@ -95,12 +99,13 @@ export class Profiler {
     const { scale = 0 } = this.profile;
     this.note("number");
     if (!Number.isFinite(value)) this.profile.scale = MOST_SCALE;
-    else if (Number.isInteger(value) || scale >= MOST_SCALE || hasScale(value, scale)) this.widen(value, scale);
+    else if (Number.isInteger(value) || scale >= MOST_SCALE || hasAtMost(value, scale)) this.widen(value, scale);
     else this.widen(value, new Decimal(Math.abs(value) < 1e-40 ? 1e-40 : value).scale);
   }
 
   private addBigint(value: bigint): void {
-    const nearest = Number(value);
+    const small = safeNumberOf(value);
+    const nearest = Number.isNaN(small) ? Number(value) : small;
     this.note("bigint");
     this.widen(nearest, 0);
     if (Math.abs(nearest) < 2 ** 62) return;
@@ -142,7 +147,14 @@ export class Profiler {
       }
     } else {
       this.note("struct");
-      for (const name of Object.keys(value)) this.fieldOf(name).add((value as Record<string, unknown>)[name]);
+      const { names, inOrder } = this;
+      const isPlain = value.constructor === Object;
+      let at = 0;
+      for (const name in value) {
+        if (!isPlain && !Object.hasOwn(value, name)) continue;
+        if (names[at] !== name) [names[at], inOrder[at]] = [name, this.fieldOf(name)];
+        inOrder[at++]!.add((value as Record<string, unknown>)[name]);
+      }
     }
   }
 
@@ -167,6 +179,13 @@ export class Profiler {
     this.profile.fields = [...(this.profile.fields ?? []), [name, field.profile]];
     return field;
   }
+}
+
+/** By a number of places: from here on, the 17 digits that a number prints at most have no more of them. */
+const ALL_DIGITS_FROM = Array.from({ length: MOST_SCALE }, (_, scale) => Number(`1e${16 - scale}`));
+
+function hasAtMost(value: number, places: number): boolean {
+  return Math.abs(value) >= ALL_DIGITS_FROM[places]! || hasScale(value, places);
 }
 
 export function takesAnyValue(type: StoredType | undefined): boolean {

@@ -5,8 +5,8 @@ import { byteStreamSplit } from "hyparquet/src/encoding.js";
 import { readPlain } from "hyparquet/src/plain.js";
 import type { DataReader, DecodedArray, Encoding } from "hyparquet/src/types.js";
 import { KB } from "../../../base/units.ts";
-import { RunDecoder } from "../kernels/decoding.ts";
 import { takeBytes } from "./file.ts";
+import { RunDecoder } from "./runs.ts";
 import type { Leaf } from "./schema.ts";
 import { Arena } from "./typed-arrays.ts";
 

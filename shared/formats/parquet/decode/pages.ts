@@ -5,11 +5,11 @@ import { decompressPage } from "hyparquet/src/datapage.js";
 import type { Compressors, DataReader, Encoding, PageHeader } from "hyparquet/src/types.js";
 import { snappyUncompressor } from "hysnappy";
 import { MB } from "../../../base/units.ts";
-import { RunDecoder } from "../kernels/decoding.ts";
 import type { PageValues } from "./encodings.ts";
 import { pageValues, valueDecoder } from "./encodings.ts";
 import type { OpenChunk } from "./fetch.ts";
 import { readerOf, takeBytes } from "./file.ts";
+import { RunDecoder } from "./runs.ts";
 import type { Leaf } from "./schema.ts";
 
 /** Node's own are faster than the library's, and check the data. */

@@ -8,7 +8,8 @@ import { undeclaredDecimal } from "../../columns/decimals.ts";
 import { shortest, shortestFloat32 } from "../../columns/numbers.ts";
 import { BeyondDates, clockText, dateOfCount, dateOfDays } from "../../columns/times.ts";
 import { parseExactly } from "../../json/parse-exactly.ts";
-import { divideAll } from "../kernels/decoding.ts";
+import { loadKernels } from "../kernels/load.ts";
+import { INPUT_AT, MOST_VALUES } from "../kernels/memory-map.ts";
 import type { Arena } from "./typed-arrays.ts";
 
 /** Turns a stored value that is not null into what a job sees. What it throws completes `… in column price …`. */
@@ -109,7 +110,15 @@ export function decimalsConversion(
 function quotientsOf(stored: ArrayLike<unknown>, divisor: number, arena: Arena | undefined): Float64Array | undefined {
   if (!(stored instanceof Int32Array || stored instanceof BigInt64Array)) return undefined;
   const values = arena?.take(Float64Array, stored.length) ?? new Float64Array(stored.length);
-  return divideAll(stored, divisor, values) ? values : undefined;
+  const { kernels, bytes, floats } = loadKernels();
+  const size = stored.BYTES_PER_ELEMENT;
+  for (let at = 0; at < stored.length; at += MOST_VALUES) {
+    const count = Math.min(MOST_VALUES, stored.length - at);
+    bytes.set(new Uint8Array(stored.buffer, stored.byteOffset + size * at, size * count), INPUT_AT);
+    if (!kernels.divide(count, size === 8, divisor)) return undefined;
+    values.set(floats.subarray(0, count), at);
+  }
+  return values;
 }
 
 function unscaledOf(stored: Unscaled): number | bigint {

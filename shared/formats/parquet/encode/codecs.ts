@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import type { CompressionCodec } from "hyparquet/src/types.js";
 import { snappyCompress } from "hyparquet-writer/src/snappy.js";
-import { snappyCompress as snappyInWasm } from "hysnappy";
+import { snappyCompressor } from "hysnappy";
 import type { Compression } from "../../../api/formats.ts";
 import { KB } from "../../../base/units.ts";
 
@@ -14,18 +14,23 @@ export interface Codec {
 /** The level that Zstandard itself, Spark and DuckDB use. */
 const ZSTD_LEVEL = 3;
 
-export async function codecOf(compression: Compression): Promise<Codec> {
-  if (compression === "none") return { name: "UNCOMPRESSED", compress: (page) => page };
-  if (compression === "snappy") return { name: "SNAPPY", compress: snappy };
-  if (compression === "gzip") return { name: "GZIP", compress: (page) => gzipSync(page) };
+/** What it gives makes a codec for one row group. */
+export async function codecsOf(compression: Compression): Promise<() => Codec> {
+  if (compression === "none") return () => ({ name: "UNCOMPRESSED", compress: (page) => page });
+  if (compression === "snappy") return () => ({ name: "SNAPPY", compress: snappy() });
+  if (compression === "gzip") return () => ({ name: "GZIP", compress: (page) => gzipSync(page) });
   const zstd = await (await import("@hpcc-js/wasm-zstd")).Zstd.load();
-  return { name: "ZSTD", compress: (page) => zstd.compress(page, ZSTD_LEVEL) };
+  return () => ({ name: "ZSTD", compress: (page) => zstd.compress(page, ZSTD_LEVEL) });
 }
 
 /**
- * WebAssembly is faster for a page that repays starting an instance. No instance is used twice: it would keep its hash
- * table, and the bytes of one page would depend on the pages before it.
+ * WebAssembly is faster once a page has repaid starting an instance. That keeps its hash table, so the bytes of a page
+ * depend on the pages before it, and no two row groups may share one.
  */
-function snappy(page: Uint8Array): Uint8Array {
-  return page.length < 32 * KB ? snappyCompress(page) : snappyInWasm(page);
+function snappy(): Codec["compress"] {
+  let inWasm: Codec["compress"] | undefined;
+  return (page) => {
+    if (page.length >= 32 * KB) inWasm ??= snappyCompressor();
+    return (inWasm ?? snappyCompress)(page);
+  };
 }

@@ -132,15 +132,17 @@ export class ChunkBuilder {
 
   /** The bytes of a data page of the first version, which every engine reads. */
   private fill(page: ByteWriter, from: Cursor, to: Cursor, dictionary: Dictionary | undefined): Uint8Array {
+    const plain = this.values.bytes.subarray(from.byte, to.byte);
+    const isBoolean = this.leaf.element.type === "BOOLEAN";
+    if (this.maxDefinition === 0 && !dictionary && !isBoolean) return plain;
     page.index = 0;
     writeLevels(page, this.repetitions.bytes.subarray(from.entry, to.entry), this.maxRepetition);
     writeLevels(page, this.definitions.bytes.subarray(from.entry, to.entry), this.maxDefinition);
-    const plain = this.values.bytes.subarray(from.byte, to.byte);
     if (dictionary) {
       page.appendUint8(dictionary.bitWidth);
       writeRleBitPackedHybrid(page, dictionary.indices.subarray(from.value, to.value), dictionary.bitWidth);
     } else {
-      page.appendBytes(this.leaf.element.type === "BOOLEAN" ? packedBits(plain) : plain);
+      page.appendBytes(isBoolean ? packedBits(plain) : plain);
     }
     return page.getBytes();
   }

@@ -20,7 +20,7 @@ const CREATED_BY = "fanfold version 1.0.0 (build hyparquet-writer)";
 const NEARLY = 0.9;
 
 export interface PartEncoding {
-  readonly codec: Codec;
+  newCodec(): Codec;
   readonly fileBytes: number;
   readonly statsOf?: (groups: readonly RowGroup[]) => string;
 }
@@ -127,8 +127,9 @@ export class ParquetPart implements Part {
   private async writeGroup(): Promise<number> {
     const start = this.encoded.offset;
     const columns: RowGroup["columns"] = [];
+    const codec = this.encoding.newCodec();
     for (const chunk of this.chunks) {
-      columns.push(chunk.writeTo(this.encoded, this.encoding.codec));
+      columns.push(chunk.writeTo(this.encoded, codec));
       if (this.encoded.index >= MB) await this.store();
     }
     this.groups.push({

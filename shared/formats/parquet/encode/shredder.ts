@@ -81,6 +81,7 @@ export class Shredder {
 
   private byName(to: Span, record: Fields): void {
     const { names, puts, finder } = this;
+    if (this.inOrder(to, record)) return;
     let isFound = this.mayAllBeMissing;
     for (let at = 0; at < puts.length; at++) {
       const value = finder.valueIn(record, at);
@@ -90,6 +91,19 @@ export class Shredder {
     if (!isFound && !names.some((name) => Object.hasOwn(record, name))) {
       throw this.otherShape(`the fields ${Object.keys(record).join(", ")}`);
     }
+  }
+
+  /** Writes a record whose first fields are the columns, which V8 then need not look up by name. Returns whether it is one. */
+  private inOrder(to: Span, record: Fields): boolean {
+    const { names, puts } = this;
+    const start = to.at;
+    let at = 0;
+    for (const name in record) {
+      if (name !== names[at] || record[name] === undefined) break;
+      puts[at++]!(to, record[name], 0);
+    }
+    if (at < names.length) to.at = start;
+    return at === names.length;
   }
 
   private byPosition(to: Span, values: readonly unknown[]): void {

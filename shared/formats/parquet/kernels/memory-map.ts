@@ -19,4 +19,11 @@ export const INPUT_AT = 2048;
 export const INPUT_BYTES = 8 * MOST_VALUES;
 /** A value is read with the seven bytes that follow it. */
 export const OUTPUT_AT = INPUT_AT + INPUT_BYTES + 64;
-export const MEMORY_BYTES = OUTPUT_AT + 8 * MOST_VALUES;
+
+/** As in other writers. A reader holds a whole dictionary in memory. */
+export const DICTIONARY_BYTES = 1 << 20;
+export const MOST_ENTRIES = 1 << 17;
+export const DICTIONARY_AT = OUTPUT_AT + 8 * MOST_VALUES + 64;
+/** A slot is an entry's number plus one, and where the entry lies. At most half are taken. */
+export const SLOTS_AT = DICTIONARY_AT + DICTIONARY_BYTES + 64;
+export const MEMORY_BYTES = SLOTS_AT + 8 * 4 * MOST_ENTRIES;
