@@ -6,7 +6,8 @@ import { type Dataset, records, shop, tenLines, visits, words } from "./datasets
 export type CommonProgram = "wordcount" | "sort" | "revenue" | "join";
 
 /** The name of a job in `jobs`, and of DuckDB's query for the same answer. */
-export type Program = CommonProgram | "revenue-jsonl" | "revenue-parquet" | "aggregators" | "write-parquet";
+export type Program =
+  CommonProgram | "revenue-split" | "revenue-jsonl" | "revenue-parquet" | "aggregators" | "write-parquet";
 
 export interface Workload extends Comparison {
   readonly title: string;
@@ -23,6 +24,7 @@ const revenue = { program: "revenue", normalise: roundToCents(1) } as const;
 
 export const WORKLOADS: Record<WorkloadName, Workload> = {
   revenue: { ...revenue, title: "Sum by key, CSV", dataset: visits },
+  "revenue-split": { ...revenue, title: "Sum by key, with split", program: "revenue-split", dataset: visits },
   "revenue-gzip": { ...revenue, title: "Sum by key, gzipped CSV", dataset: gzippedVisits },
   "revenue-jsonl": {
     ...revenue,

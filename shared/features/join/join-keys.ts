@@ -48,13 +48,7 @@ export class JoinCounter {
   /** Takes a valid key that has no null. */
   checkType(key: unknown, side: string): void {
     const { parts } = this;
-    if (
-      parts &&
-      Array.isArray(key) &&
-      key.length === parts.length &&
-      key.every((part, at) => typeOf(part) === parts[at])
-    )
-      return;
+    if (parts && Array.isArray(key) && key.length === parts.length && areOf(key, parts)) return;
     const type = typeOf(key);
     this.key ??= { side, type, text: describeKey(key) };
     if (type !== this.key.type) throw new Error(twoTypes(this.key, { side, type, text: describeKey(key) }));
@@ -65,6 +59,11 @@ export class JoinCounter {
   tally(): JoinTally {
     return { records: this.records, matched: this.matched, key: this.key };
   }
+}
+
+function areOf(key: readonly unknown[], types: readonly string[]): boolean {
+  for (let at = 0; at < key.length; at++) if (typeOf(key[at]) !== types[at]) return false;
+  return true;
 }
 
 /** Numbers, bigints and decimals are equal as keys if their values are, so they are one type. */

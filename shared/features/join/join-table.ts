@@ -1,7 +1,7 @@
 import type { Key } from "../../api/key.ts";
 import { RunError } from "../../base/errors.ts";
 import { KB, MB } from "../../base/units.ts";
-import { compareBytes, Span, sameBytes } from "../../shuffle/codec/bytes.ts";
+import { compareBytes, Span } from "../../shuffle/codec/bytes.ts";
 import { readLeadingNumber } from "../../shuffle/codec/key-reader.ts";
 import { TUPLE } from "../../shuffle/codec/key-tags.ts";
 import { skipKeyTypes } from "../../shuffle/codec/key-types.ts";
@@ -12,6 +12,14 @@ import { numberOfKey, WholeKeys } from "./whole-keys.ts";
 
 /** A side is chosen by the size of its files, and compressed ones can hold far more than they seem to. */
 const MOST_BYTES = 512 * MB;
+/** About what a core's own cache holds. */
+const CACHE_BYTES = 2 * MB;
+
+export const MOST_PROBES = 128;
+
+/** Most entries end within this much after their header. */
+const AHEAD_BYTES = 40;
+
 /** An entry begins with the number of its first record, the size of its key, and the place where it ends. */
 const HEADER_BYTES = 12;
 const KEY_SIZE_AT = 4;
@@ -31,6 +39,7 @@ export class JoinTable {
   private numbers: number[] = [];
   private hasTuples = false;
   private records = 0;
+  private readonly places = new Int32Array(MOST_PROBES);
   private readonly keys = new KeyWriter({});
   private readonly sought = Span.allocate(KB);
 
@@ -38,7 +47,7 @@ export class JoinTable {
     const [cursor, entries] = [new Cursor(blocks), Span.allocate(KB + Math.ceil(1.5 * expectedBytes))];
     this.entries = entries;
     while (this.enterSome(cursor));
-    entries.reserve(HEADER_BYTES);
+    entries.reserve(HEADER_BYTES + AHEAD_BYTES);
     entries.view.setInt32(entries.at, this.records, true);
     this.wholes = WholeKeys.of(this.numbers);
     this.numbers = [];
@@ -82,7 +91,7 @@ export class JoinTable {
    * Throws if it is no key.
    */
   seek(key: Key, reader: Span, matched: Uint8Array): number {
-    const { wholes, entries } = this;
+    const { wholes } = this;
     const number = this.hasTuples ? Number.NaN : numberOfKey(key);
     const header =
       !wholes || Number.isNaN(number)
@@ -90,6 +99,12 @@ export class JoinTable {
         : wholes.has(number)
           ? this.headers[wholes.placeOf(number)]!
           : -1;
+    return this.open(header, reader, matched);
+  }
+
+  /** The same for the entry that begins at a place, or for none. */
+  open(header: number, reader: Span, matched: Uint8Array): number {
+    const { entries } = this;
     if (header < 0) return 0;
     reader.at = header + HEADER_BYTES + entries.view.getInt32(header + KEY_SIZE_AT, true);
     const end = entries.view.getInt32(header + END_AT, true);
@@ -98,23 +113,45 @@ export class JoinTable {
     return end;
   }
 
-  /** Where a key's entry begins, or -1. */
-  private find(key: Key): number {
-    const { sought, entries } = this;
+  /** Whether most keys that are sought would wait for memory twice. See `Probes`. */
+  get missesCache(): boolean {
+    return (this.hasTuples || !this.wholes) && this.entries.at > CACHE_BYTES;
+  }
+
+  /** Reads the slots of some hashes and then their entries, in tight loops in which the waits for memory overlap. */
+  prefetch(hashes: Int32Array, count: number): void {
     const slots = this.slots ?? this.hashAll();
+    const [{ bytes }, mask] = [this.entries, slots.length - 2];
+    let touched = 0;
+    for (let turn = 0; turn < count; turn++) touched |= slots[hashes[turn]! & mask]!;
+    for (let turn = 0; turn < count; turn++) {
+      let slot = hashes[turn]! & mask;
+      while (slots[slot + 1] !== 0 && slots[slot] !== hashes[turn]) slot = (slot + 2) & mask;
+      this.places[turn] = slots[slot + 1]! || HEADER_BYTES;
+    }
+    for (let turn = 0; turn < count; turn++)
+      touched |= bytes[this.places[turn]! - HEADER_BYTES]! | bytes[this.places[turn]! + AHEAD_BYTES]!;
+    // It keeps the reads from being compiled away.
+    this.places[0] = touched;
+  }
+
+  private find(key: Key): number {
+    const { sought } = this;
     sought.at = 0;
     this.keys.write(sought, key);
-    const size = sought.at;
-    const hash = hashOf(sought, 0, size);
+    return this.findEncoded(sought, 0, sought.at, hashOf(sought, 0, sought.at));
+  }
+
+  /** Where a key's entry begins, or -1. */
+  findEncoded(sought: Span, start: number, end: number, hash: number): number {
+    const { entries } = this;
+    const slots = this.slots ?? this.hashAll();
     const mask = slots.length - 2;
     for (let slot = hash & mask; slots[slot + 1] !== 0; slot = (slot + 2) & mask) {
       if (slots[slot] !== hash) continue;
       const header = slots[slot + 1]! - HEADER_BYTES;
-      if (
-        entries.view.getInt32(header + KEY_SIZE_AT, true) === size &&
-        sameBytes(entries, header + HEADER_BYTES, sought, size)
-      )
-        return header;
+      const keyEnd = header + HEADER_BYTES + entries.view.getInt32(header + KEY_SIZE_AT, true);
+      if (compareBytes(entries, header + HEADER_BYTES, keyEnd, sought, start, end) === 0) return header;
     }
     return -1;
   }
@@ -133,13 +170,17 @@ export class JoinTable {
     const { entries, headers } = this;
     const slots = new Int32Array(2 ** Math.ceil(Math.log2(4 * (headers.length + 1))));
     const mask = slots.length - 2;
-    for (const header of headers) {
-      const keyAt = header + HEADER_BYTES;
-      const hash = hashOf(entries, keyAt, keyAt + entries.view.getInt32(header + KEY_SIZE_AT, true));
-      let slot = hash & mask;
+    // With the hashes at hand, the loop that waits for memory is a tight one.
+    const hashes = new Int32Array(headers.length);
+    for (let at = 0; at < hashes.length; at++) {
+      const keyAt = headers[at]! + HEADER_BYTES;
+      hashes[at] = hashOf(entries, keyAt, keyAt + entries.view.getInt32(headers[at]! + KEY_SIZE_AT, true));
+    }
+    for (let at = 0; at < hashes.length; at++) {
+      let slot = hashes[at]! & mask;
       while (slots[slot + 1] !== 0) slot = (slot + 2) & mask;
-      slots[slot] = hash;
-      slots[slot + 1] = keyAt;
+      slots[slot] = hashes[at]!;
+      slots[slot + 1] = headers[at]! + HEADER_BYTES;
     }
     this.slots = slots;
     return slots;
@@ -150,7 +191,7 @@ function setBits(bits: Uint8Array, first: number, end: number): void {
   for (let bit = first; bit < end; bit++) bits[bit >> 3]! |= 1 << (bit & 7);
 }
 
-function hashOf({ bytes, view }: Span, start: number, end: number): number {
+export function hashOf({ bytes, view }: Span, start: number, end: number): number {
   let hash = 0;
   let at = start;
   for (; at + 4 <= end; at += 4) hash = mixed(hash ^ view.getInt32(at, true));

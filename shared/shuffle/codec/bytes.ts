@@ -48,6 +48,16 @@ export class Span {
     return this.window.slice(start - this.windowAt, end - this.windowAt);
   }
 
+  /** Passes over words of four bytes that are all ASCII above 1, and so stand for themselves in a key. */
+  plainEnd(start: number, end: number): number {
+    let at = start;
+    for (; at + 4 <= end; at += 4) {
+      const word = this.view.getInt32(at, true);
+      if ((((word - 0x02020202) | word) & 0x80808080) !== 0) break;
+    }
+    return at;
+  }
+
   /** Makes room to write `size` more bytes. It may replace `bytes` and `view`. */
   reserve(size: number): void {
     if (this.at + size > this.bytes.length) this.grow(size);

@@ -61,13 +61,8 @@ export function readScalar(from: Span): Scalar {
 
 function readString(from: Span, mask: number): string {
   const { bytes, at: start } = from;
-  let end = start;
   let plain = mask === 0;
-  // Four bytes at a time, while none is the end, an escape, or beyond ASCII.
-  for (; plain && end + 4 <= bytes.length; end += 4) {
-    const word = from.view.getInt32(end, true);
-    if ((((word - 0x02020202) | word) & 0x80808080) !== 0) break;
-  }
+  let end = plain ? from.plainEnd(start, bytes.length) : start;
   for (let byte = bytes[end]!; byte !== mask; byte = bytes[++end]!) {
     if (byte === Tag.ESCAPE || byte >= 0x80) plain = false;
   }

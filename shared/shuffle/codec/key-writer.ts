@@ -103,9 +103,6 @@ function tooLarge(): Error {
   return new Error(`a key is larger than ${LIMITS.keyBytes / MB} MB. Move the bulk into the value, or key on a hash.`);
 }
 
-/** Any character that may need an escape, or more than one byte. */
-const NOT_PLAIN = /[^\t-~]/;
-
 function writeString(out: Span, text: string): void {
   const { length } = text;
   if (length > LIMITS.keyBytes) throw tooLarge();
@@ -113,7 +110,7 @@ function writeString(out: Span, text: string): void {
   const { bytes } = out;
   let { at } = out;
   bytes[at++] = Tag.STRING;
-  const copied = length >= NATIVE_WRITE_LENGTH && !NOT_PLAIN.test(text) ? bytes.write(text, at, length, "latin1") : 0;
+  const copied = length >= NATIVE_WRITE_LENGTH ? out.plainEnd(at, at + bytes.utf8Write(text, at)) - at : 0;
   at += copied;
   for (let i = copied; i < length; i++) {
     let code = text.charCodeAt(i);

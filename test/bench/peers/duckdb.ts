@@ -12,6 +12,7 @@ const QUERIES: Record<Program, (...files: string[]) => string> = {
     `SELECT word, count(*) FROM (SELECT unnest(string_split(line, ' ')) AS word FROM ${lines(file, "line")}) GROUP BY 1`,
   sort: (file) => `FROM ${lines(file, "key payload")} ORDER BY key`,
   revenue: (file) => revenue(csv(file, VISITS)),
+  "revenue-split": (file) => revenue(csv(file, VISITS)),
   "revenue-jsonl": (file) =>
     revenue(`read_json(${file}, format = 'newline_delimited', columns = ${typed("address revenue:DOUBLE")})`),
   "revenue-parquet": (file) => revenue(`read_parquet(${file})`),

@@ -1,4 +1,4 @@
-import type { StepOf } from "../../../api/datasets/steps.ts";
+import type { Step, StepOf } from "../../../api/datasets/steps.ts";
 import { inputsOfStep } from "../../../api/datasets/steps.ts";
 import { newCounters } from "../../../ledger/counters.ts";
 import { readList } from "../../../ledger/json-lines.ts";
@@ -15,6 +15,7 @@ import { segmentsOf } from "../../exchange/map-outputs.ts";
 import { JoinCounter, stepComesFromCsv } from "../../join/join-keys.ts";
 import { JoinTable } from "../../join/join-table.ts";
 import { storeBits } from "../../join/join-tally.ts";
+import { Probes } from "../../join/probes.ts";
 import { numberOfKey } from "../../join/whole-keys.ts";
 import type { HeldSide } from "../planning/notes.ts";
 import { asksOnly, type Exchange, keeps } from "../planning/stages.ts";
@@ -127,12 +128,14 @@ export function heldJoin(run: StepRun, exchange: Exchange, held: HeldSide, table
       ${merger.code} ${run.give(join, "merged", next)}
     } while (matches.at < end);`;
   const isGiven = join.how === "antiJoin" ? "end === 0" : keeps(join, side) ? "true" : "end > 0";
-  const code = write`${keyOfSide(run, join, side)}
-    const matches = ${table.newReader()}, end = key === undefined ? 0 : ${table}.seek(key, matches, ${bits});
+  const joinRow = (end: string): string => write`const matches = ${table.newReader()}, end = ${end};
     ${counter.records}[${side}]++;
     if (end > 0) ${counter.matched}[${side}]++;
-    else if (key !== undefined) { ${typeCheck(run.code, counter, join, side)} }
     if (${isGiven}) ${asksOnly(join) ? run.give(join, "row", next) : eachMatch()}`;
+  const begin = `${keyOfSide(run, join, side)} if (key !== undefined) { ${typeCheck(run.code, counter, join, side)} }`;
+  const { code, end } = table.missesCache
+    ? inQueues(run, join, side, table, joinRow(write`${table}.open(header, matches, ${bits})`))
+    : { code: joinRow(write`key === undefined ? 0 : ${table}.seek(key, matches, ${bits})`) };
   run.finishing.push(async () => {
     const matches = await storeBits({ ...run.attempt, dataName: `${run.attempt.dataName}-${id}` }, bits);
     const { records: rows, matched } = counter;
@@ -140,9 +143,39 @@ export function heldJoin(run: StepRun, exchange: Exchange, held: HeldSide, table
   });
   return {
     gate: keeps(join, side) ? undefined : gateOf(run, join, side, table, counter),
-    code: run.guarded(join, code),
-    end: () => next.end(),
+    code: run.guarded(join, begin + code),
+    end() {
+      end?.();
+      return next.end();
+    },
   };
+}
+
+/** Lets `row` and its `key` wait for others. `statements` then see each row with the `header` of its entry. */
+function inQueues(run: StepRun, join: Join, side: number, table: JoinTable, statements: string): Sender {
+  const { write } = run.code;
+  const { context } = run.runner;
+  const probes = new Probes(table);
+  const take = run.code.compile<(row: unknown, header: number) => void>(
+    `(row, header) => { ${run.guarded(join, statements)} }`,
+  );
+  // By now the task stands at a later record than the row's, which no message must name.
+  const drain = run.code.compile<() => void>(write`() => {
+    const { records, group } = ${context};
+    ${context}.records = ${context}.group = undefined;
+    ${probes}.drain(${take});
+    ${context}.records = records;
+    ${context}.group = group;
+  }`);
+  const row = isFresh(inputsOfStep(join)[side]!) ? "row" : write`${copyOf}(row)`;
+  return { code: write`if (${probes}.add(${row}, key)) ${drain}();`, end: drain };
+}
+
+/** Whether no code of the user's has made a step's rows, and so none can change them while they wait. */
+function isFresh(step: Step): boolean {
+  if (step.kind === "filter" || step.kind === "select") return isFresh(step.input);
+  if (step.kind === "join") return isFresh(step.input) && isFresh(step.other);
+  return step.kind === "read" ? step.format.kind !== "custom" : step.kind === "aggregate";
 }
 
 /** Sends on only the rows of one side that have a match in the other, which is held in memory. */
