@@ -146,6 +146,12 @@ await bundle({
   external: ["esbuild", ...APART.map(({ file }) => `./${file}`)],
 });
 
+// A source that is all ASCII is decoded many times faster. Only regular expressions and comments have anything else.
+for (const file of ["dist/cli-main.cjs", "dist/worker-main.cjs"]) {
+  const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  writeFileSync(file, readFileSync(file, "utf8").replace(/[\x80-\uffff]/g, escaped));
+}
+
 // With getters, a task that needs only S3 sets up none of the other clients.
 for (const { file, modules } of APART) {
   const getters = [...modules].sort().map((path) => `get "${path}"() { return require("${path}"); }`);

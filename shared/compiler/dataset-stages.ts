@@ -20,7 +20,7 @@ import {
 import { edgeOf } from "../features/datasets/planning/steps-planner.ts";
 import type { ReadSurvey, Survey } from "../features/datasets/planning/survey.ts";
 import { shapeOfRead } from "../features/datasets/planning/survey.ts";
-import { groupWidth } from "../features/datasets/run/senders.ts";
+import { groupWidth } from "../features/datasets/run/exchanges/senders.ts";
 import { schemaRulesOf } from "../features/tables/write/destination.ts";
 import type { NodeSpec } from "../plan/node-plan.ts";
 import type { Edge, SinkRef, Stage } from "../plan/stage.ts";

@@ -78,6 +78,7 @@ export async function runLocalOn(
 
 /** A run of such files is over before a second thread has started. */
 function isSmallFile(input: string): boolean {
-  const found = existsSync(input) && statSync(input);
-  return found && found.isFile() && found.size < MB;
+  if (!existsSync(input)) return false;
+  const found = statSync(input);
+  return found.isFile() && found.size < MB;
 }

@@ -16,9 +16,9 @@ import { oneKeyType } from "./planning/notes.ts";
 import { asksOnly, joinOfStage, keeps, stageOf } from "./planning/stages.ts";
 import { writtenSide } from "./planning/steps-planner.ts";
 import { Code } from "./run/code.ts";
-import { Packing } from "./run/packing.ts";
-import { RowMerger } from "./run/row-merger.ts";
+import { Packing } from "./run/exchanges/packing.ts";
 import { NO_ROW } from "./run/step-run.ts";
+import { RowMerger } from "./run/steps/row-merger.ts";
 
 /** The rows of a join of two datasets that have both been shuffled. */
 export const mergedSidesSource: Source<PlannedMerge, SplitShare & Merging> = {

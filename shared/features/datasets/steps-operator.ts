@@ -7,14 +7,14 @@ import type { Input } from "../../seams/source.ts";
 import { withRunner } from "../map-reduce/operators.ts";
 import type { StepsOptions } from "./planning/notes.ts";
 import { type Exchange, stageOf, type Tap } from "./planning/stages.ts";
-import { groupedStep } from "./run/aggregation.ts";
 import { withRow } from "./run/code.ts";
-import { heldFilter, heldJoin, heldTables } from "./run/joins.ts";
-import { copyOf } from "./run/packing.ts";
+import { copyOf } from "./run/exchanges/packing.ts";
+import { openExchange } from "./run/exchanges/senders.ts";
 import { pump } from "./run/pump.ts";
-import { rowStep } from "./run/row-steps.ts";
-import { openExchange } from "./run/senders.ts";
 import { type Receiver, StepRun } from "./run/step-run.ts";
+import { groupedStep } from "./run/steps/aggregation.ts";
+import { heldFilter, heldJoin, heldTables } from "./run/steps/joins.ts";
+import { rowStep } from "./run/steps/row-steps.ts";
 
 /** Runs the steps of a dataset's stage, each row through all of them before the next is read. */
 export const stepsOperator: Operator<Input, Outlet, StepsOptions> = (attempt, input, outlet, { held }) =>
@@ -63,7 +63,7 @@ export const stepsOperator: Operator<Input, Outlet, StepsOptions> = (attempt, in
 
 async function stepReceiver(run: StepRun, step: Step, next: Receiver): Promise<Receiver> {
   if (step.kind === "aggregate" || step.kind === "distinct") return groupedStep(run, step as StepOf<"aggregate">, next);
-  if (isAsync(step)) return new (await import("./run/async-step.ts")).AsyncStep(run, step, next);
+  if (isAsync(step)) return new (await import("./run/steps/async-step.ts")).AsyncStep(run, step, next);
   if (step.kind !== "limit") return rowStep(run, step as StepOf<"map">, next);
   // The shuffle before it has given only that many.
   return { code: run.give(step, "row", next), end: () => next.end() };

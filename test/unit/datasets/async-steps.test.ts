@@ -2,7 +2,7 @@ import { tmpdir } from "node:os";
 import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { read, text } from "../../../shared/api/index.ts";
-import { retryAfterMs } from "../../../shared/features/datasets/run/pacing.ts";
+import { retryAfterMs } from "../../../shared/features/datasets/run/steps/pacing.ts";
 import { summaryRecord } from "../../../shared/ledger/output/output-files.ts";
 import { MemoryStore } from "../../../shared/store/memory-store.ts";
 import { runInMemory } from "../../support/run-in-memory.ts";

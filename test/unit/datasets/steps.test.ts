@@ -206,3 +206,16 @@ test.each([undefined, "shuffle"] as const)(
     await expect(run(first.fullJoin(withId, { user: "id" }))).rejects.toThrow('both sides have the field "id"');
   },
 );
+
+test.each([undefined, "shuffle"] as const)(
+  "a join is refused if only some rows have an id of their own, by method %s",
+  async (method) => {
+    const joined = orders.join(read("users", jsonl()), { user: "id" }, { method });
+    const runOn = (dataset, rows) =>
+      runInMemory(dataset, { "orders.jsonl": lines(rows), "users.jsonl": '{"id":1}' }, { settings: { splitSize: 10 } });
+    for (const dataset of [joined, joined.select("id")]) {
+      await expect(runOn(dataset, [{ id: 5, user: 1 }, { user: 1 }])).rejects.toThrow('some rows have a field "id"');
+      expect((await runOn(dataset, [{ user: 1 }])).lines.map((line) => JSON.parse(line).id)).toEqual([1]);
+    }
+  },
+);

@@ -11,8 +11,8 @@ import { FUNCTIONS, READING, SHUFFLING } from "./clock.ts";
 import { objectCode } from "./code.ts";
 import type { Loop } from "./loops.ts";
 import { loopParts } from "./loops.ts";
-import { unfit } from "./row-steps.ts";
 import type { StepRun } from "./step-run.ts";
+import { unfit } from "./steps/row-steps.ts";
 
 /** From 1970 into the 22nd century. Other days are rare enough to be made anew. */
 const USUAL_DAYS = 2 ** 16;
@@ -32,7 +32,7 @@ function sharedDay(days: number): Date {
  */
 export function columnLoop(
   run: StepRun,
-  { root, node }: DatasetStage,
+  { root }: DatasetStage,
   fields: ColumnBatch["fields"],
   deadline: Deadline | undefined,
 ): Loop<ColumnBatch> {
@@ -116,7 +116,8 @@ class Verdicts {
 
   /** For each value: 0 until it is known, and then 1 for false or 2 for true. */
   of(values: ArrayLike<unknown>): Uint8Array {
-    if (values !== this.values) [this.values, this.verdicts] = [values, new Uint8Array(values.length)];
+    if (values !== this.values) this.verdicts = new Uint8Array(values.length);
+    this.values = values;
     return this.verdicts;
   }
 }

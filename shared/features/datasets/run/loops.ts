@@ -5,8 +5,8 @@ import type { DatasetStage } from "../planning/stages.ts";
 import { isShuffle } from "../planning/stages.ts";
 import { SHUFFLING } from "./clock.ts";
 import { withRow } from "./code.ts";
-import { groupRowCode } from "./group-rows.ts";
-import { Packing } from "./packing.ts";
+import { groupRowCode } from "./exchanges/group-rows.ts";
+import { Packing } from "./exchanges/packing.ts";
 import type { StepRun } from "./step-run.ts";
 import { NO_ROW } from "./step-run.ts";
 

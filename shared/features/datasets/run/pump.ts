@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Input, SplitPosition } from "../../../seams/source.ts";
 import type { DatasetStage } from "../planning/stages.ts";
 import { columnLoop } from "./column-loop.ts";
-import { groupOf } from "./group-rows.ts";
+import { groupOf } from "./exchanges/group-rows.ts";
 import type { Loop, Stop } from "./loops.ts";
 import { groupLoop, recordLoop } from "./loops.ts";
 import type { Pausing, StepRun } from "./step-run.ts";

@@ -11,6 +11,7 @@ import { recordText } from "../../map-reduce/job-calls/record-text.ts";
 import type { StepsNote } from "../planning/notes.ts";
 import { describeStep } from "../planning/notes.ts";
 import type { Facts, Tap } from "../planning/stages.ts";
+import { stageOf } from "../planning/stages.ts";
 import { Clock, FUNCTIONS, SHUFFLING } from "./clock.ts";
 import { Code, fieldCode, withRow } from "./code.ts";
 
@@ -72,7 +73,7 @@ export class StepRun {
     this.attempt = attempt;
     this.runner = runner;
     this.facts = facts;
-    this.code = new Code(`stage ${attempt.id.stage}`);
+    this.code = new Code(`stage ${stageOf(attempt.job).node}`);
     this.rows = new Float64Array(facts.pipeline.steps.length);
     this.pausing = [runner.badRecords];
   }

@@ -4,7 +4,7 @@ import { safeNumberOf } from "../../../base/int64.ts";
 import type { StoredType } from "../../../formats/columns/stored-types.ts";
 import type { Cast } from "../../../formats/columns/stored-values.ts";
 import { castOf } from "../../../formats/columns/stored-values.ts";
-import { hasScale } from "../run/digit-sum.ts";
+import { hasScale } from "../run/steps/digit-sum.ts";
 
 export type Kind =
   | "string"

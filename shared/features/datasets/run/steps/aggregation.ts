@@ -1,9 +1,9 @@
-import type { StepOf } from "../../../api/datasets/steps.ts";
-import type { Scalar } from "../../../api/key.ts";
-import { checkKey, compareKeys } from "../../../api/key-order.ts";
-import { objectCode } from "./code.ts";
-import { addCode, fieldsOf, givenCode, ownCopy } from "./group-states.ts";
-import type { Receiver, StepRun } from "./step-run.ts";
+import type { StepOf } from "../../../../api/datasets/steps.ts";
+import type { Scalar } from "../../../../api/key.ts";
+import { checkKey, compareKeys } from "../../../../api/key-order.ts";
+import { objectCode } from "../code.ts";
+import { addCode, fieldsOf, givenCode, ownCopy } from "../exchanges/group-states.ts";
+import type { Receiver, StepRun } from "../step-run.ts";
 
 type Aggregate = StepOf<"aggregate">;
 

@@ -1,7 +1,7 @@
-import type { Ordering, Step } from "../../../api/datasets/steps.ts";
-import type { Order, Scalar } from "../../../api/key.ts";
-import { checkKey, compareKeys } from "../../../api/key-order.ts";
-import type { StepRun } from "./step-run.ts";
+import type { Ordering, Step } from "../../../../api/datasets/steps.ts";
+import type { Order, Scalar } from "../../../../api/key.ts";
+import { checkKey, compareKeys } from "../../../../api/key-order.ts";
+import type { StepRun } from "../step-run.ts";
 
 // Null is the least key. To come last in an ascending order too, a value there follows a flag that says whether it is null.
 

@@ -1,14 +1,14 @@
 import { inspect } from "node:util";
-import type { StepOf } from "../../../api/datasets/steps.ts";
-import { CALLS } from "../../../api/datasets/steps.ts";
-import type { Context } from "../../../api/job.ts";
-import { messageOf } from "../../../base/errors.ts";
-import { ListedRecords } from "../../../formats/listed-records.ts";
-import type { TaskContext } from "../../map-reduce/job-calls/context.ts";
-import { describeStep } from "../planning/notes.ts";
+import type { StepOf } from "../../../../api/datasets/steps.ts";
+import { CALLS } from "../../../../api/datasets/steps.ts";
+import type { Context } from "../../../../api/job.ts";
+import { messageOf } from "../../../../base/errors.ts";
+import { ListedRecords } from "../../../../formats/listed-records.ts";
+import type { TaskContext } from "../../../map-reduce/job-calls/context.ts";
+import { describeStep } from "../../planning/notes.ts";
+import type { Pausing, Receiver, StepRun } from "../step-run.ts";
+import { followsRead } from "../step-run.ts";
 import { Pacing } from "./pacing.ts";
-import type { Pausing, Receiver, StepRun } from "./step-run.ts";
-import { followsRead } from "./step-run.ts";
 
 /** While the first call is slow, this many rows may be finished behind it. */
 const HELD_ROWS = 5000;

@@ -1,4 +1,4 @@
-import type { Aggregator, AnyAggregator } from "../../../api/aggregator.ts";
+import type { Aggregator, AnyAggregator } from "../../../../api/aggregator.ts";
 import {
   addExactly,
   addUnits,
@@ -7,12 +7,12 @@ import {
   isEmptySum,
   mergeSums,
   rounded,
-} from "../../../api/aggregators/exact-sum.ts";
-import { narrowed } from "../../../api/key-order.ts";
-import { Decimal, type Numeric, numberOrDecimal } from "../../../api/values/decimal.ts";
-import { DECIMAL_SUM, DIGIT_SUM, WHOLE } from "../../../shuffle/codec/fold-layout.ts";
-import type { FoldedField } from "../../../shuffle/write/fold-table.ts";
-import { countOf, scaleOf, sumOf } from "../../../shuffle/write/folds.ts";
+} from "../../../../api/aggregators/exact-sum.ts";
+import { narrowed } from "../../../../api/key-order.ts";
+import { Decimal, type Numeric, numberOrDecimal } from "../../../../api/values/decimal.ts";
+import { DECIMAL_SUM, DIGIT_SUM, WHOLE } from "../../../../shuffle/codec/fold-layout.ts";
+import type { FoldedField } from "../../../../shuffle/write/fold-table.ts";
+import { countOf, scaleOf, sumOf } from "../../../../shuffle/write/folds.ts";
 
 /**
  * A sum in which a number of up to 15 digits counts as those digits, so that 0.1 and 0.2 make 0.3. `units` is a total at

@@ -1,9 +1,9 @@
 import { inspect } from "node:util";
-import type { Step, StepOf } from "../../../api/datasets/steps.ts";
-import { mayReject, namesGivenBy } from "../analysis/needs.ts";
-import { fieldCode, objectCode } from "./code.ts";
+import type { Step, StepOf } from "../../../../api/datasets/steps.ts";
+import { mayReject, namesGivenBy } from "../../analysis/needs.ts";
+import { fieldCode, objectCode } from "../code.ts";
+import type { Receiver, StepRun } from "../step-run.ts";
 import { Spreader } from "./spreader.ts";
-import type { Receiver, StepRun } from "./step-run.ts";
 
 type RowStep = StepOf<"map" | "flatMap" | "filter" | "derive" | "select">;
 

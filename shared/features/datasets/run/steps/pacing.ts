@@ -3,8 +3,8 @@ import { setTimeout } from "node:timers/promises";
 import pLimit from "p-limit";
 import pRetry from "p-retry";
 import pThrottle from "p-throttle";
-import type { CallOptions } from "../../../api/datasets/steps.ts";
-import { CALLS } from "../../../api/datasets/steps.ts";
+import type { CallOptions } from "../../../../api/datasets/steps.ts";
+import { CALLS } from "../../../../api/datasets/steps.ts";
 
 /** Timers are too coarse to space calls more closely, so those of a higher rate go in groups. */
 const LEAST_INTERVAL_MS = 10;

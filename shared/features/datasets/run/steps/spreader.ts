@@ -1,6 +1,6 @@
-import type { Code } from "./code.ts";
-import { fieldCode, objectCode } from "./code.ts";
-import { hasJust } from "./packing.ts";
+import type { Code } from "../code.ts";
+import { fieldCode, objectCode } from "../code.ts";
+import { hasJust } from "../exchanges/packing.ts";
 
 type Row = Record<string, unknown>;
 
@@ -45,12 +45,12 @@ export class Spreader {
 
   private learn(first: readonly string[], second: readonly string[]): void {
     if (first.length + second.length > MOST_FIELDS) return;
-    const valueOf = (name: string): string => {
+    const codeOf = (name: string): string => {
       const [mine, theirs] = [fieldCode("first", name), fieldCode("second", name)];
       if (!first.includes(name) || !second.includes(name)) return first.includes(name) ? mine : theirs;
       return this.code.write`${this.choose}(${mine}, ${theirs}, ${JSON.stringify(name)})`;
     };
-    const literal = objectCode([...new Set([...first, ...second])].map((name) => [name, valueOf(name)]));
+    const literal = objectCode([...new Set([...first, ...second])].map((name) => [name, codeOf(name)]));
     this.shapes.push({ first, second, make: this.code.compile(`(first, second) => (${literal})`) });
   }
 }

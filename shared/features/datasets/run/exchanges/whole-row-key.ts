@@ -1,7 +1,7 @@
-import { identity } from "../../../api/aggregators/identity.ts";
-import type { Key, Scalar } from "../../../api/key.ts";
-import { Decimal } from "../../../api/values/decimal.ts";
-import { isFields } from "../../../formats/columns/stored-values.ts";
+import { identity } from "../../../../api/aggregators/identity.ts";
+import type { Key, Scalar } from "../../../../api/key.ts";
+import { Decimal } from "../../../../api/values/decimal.ts";
+import { isFields } from "../../../../formats/columns/stored-values.ts";
 import { plainKey } from "./pair-writer.ts";
 
 /** Gives keys that are the same for two rows only if they are equal. The order of fields does not count, and null is as absent. */

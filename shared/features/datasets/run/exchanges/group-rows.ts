@@ -1,18 +1,18 @@
-import type { StepOf } from "../../../api/datasets/steps.ts";
-import type { Key } from "../../../api/key.ts";
-import { Span, sameBytes } from "../../../shuffle/codec/bytes.ts";
-import { readKey, readScalar } from "../../../shuffle/codec/key-reader.ts";
-import { withKeyTypes } from "../../../shuffle/codec/key-types.ts";
-import type { ReduceInput } from "../../../shuffle/read/reduce-input.ts";
-import type { Exchange } from "../planning/stages.ts";
-import { countsValues } from "../planning/stages.ts";
-import { resultCode } from "./aggregation.ts";
+import type { StepOf } from "../../../../api/datasets/steps.ts";
+import type { Key } from "../../../../api/key.ts";
+import { Span, sameBytes } from "../../../../shuffle/codec/bytes.ts";
+import { readKey, readScalar } from "../../../../shuffle/codec/key-reader.ts";
+import { withKeyTypes } from "../../../../shuffle/codec/key-types.ts";
+import type { ReduceInput } from "../../../../shuffle/read/reduce-input.ts";
+import type { Exchange } from "../../planning/stages.ts";
+import { countsValues } from "../../planning/stages.ts";
+import type { StepRun } from "../step-run.ts";
+import { NO_ROW } from "../step-run.ts";
+import { resultCode } from "../steps/aggregation.ts";
+import { MappedGroups } from "../steps/mapped-groups.ts";
 import { fieldsOf, mergeCode } from "./group-states.ts";
-import { MappedGroups } from "./mapped-groups.ts";
 import { Packing } from "./packing.ts";
 import { elementNames, orderOf } from "./sort-keys.ts";
-import type { StepRun } from "./step-run.ts";
-import { NO_ROW } from "./step-run.ts";
 
 /**
  * Statements that put the next row of a shuffle in `made`, or return "ended". They see a window as `input`, and its

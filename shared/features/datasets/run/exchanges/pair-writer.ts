@@ -1,7 +1,7 @@
-import type { MapOutput } from "../../../shuffle/write/map-output.ts";
-import { PairCollector } from "../../../shuffle/write/pair-collector.ts";
-import { numberOfKey } from "../../join/whole-keys.ts";
-import type { Code } from "./code.ts";
+import type { MapOutput } from "../../../../shuffle/write/map-output.ts";
+import { PairCollector } from "../../../../shuffle/write/pair-collector.ts";
+import { numberOfKey } from "../../../join/whole-keys.ts";
+import type { Code } from "../code.ts";
 
 /** Gives the code that puts pairs into a shuffle, with no value built for each. */
 export class PairWriter {

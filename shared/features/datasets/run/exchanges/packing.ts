@@ -1,7 +1,7 @@
-import { kindOfDate, nanosOf, storedDate } from "../../../api/values/dates.ts";
-import { Decimal } from "../../../api/values/decimal.ts";
-import { readValue } from "../../../shuffle/codec/value-reader.ts";
-import * as Tag from "../../../shuffle/codec/value-tags.ts";
+import { kindOfDate, nanosOf, storedDate } from "../../../../api/values/dates.ts";
+import { Decimal } from "../../../../api/values/decimal.ts";
+import { readValue } from "../../../../shuffle/codec/value-reader.ts";
+import * as Tag from "../../../../shuffle/codec/value-tags.ts";
 import {
   beginArray,
   encodedNumberBytes,
@@ -9,11 +9,11 @@ import {
   writeNumber,
   writeString,
   writeValue,
-} from "../../../shuffle/codec/value-writer.ts";
-import { snapshot } from "../../map-reduce/snapshot.ts";
-import type { Exchange } from "../planning/stages.ts";
-import type { Code } from "./code.ts";
-import { fieldCode, objectCode } from "./code.ts";
+} from "../../../../shuffle/codec/value-writer.ts";
+import { snapshot } from "../../../map-reduce/snapshot.ts";
+import type { Exchange } from "../../planning/stages.ts";
+import type { Code } from "../code.ts";
+import { fieldCode, objectCode } from "../code.ts";
 
 /** V8 does not optimise the code for more. */
 const MOST_FIELDS = 300;
