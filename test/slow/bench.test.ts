@@ -13,7 +13,7 @@ const canMeasure = process.platform === "linux" && spawnSync("time", ["--version
 
 describe.runIf(canMeasure)("a tiny run, whose outputs the benchmark checks", () => {
   test.each([
-    [["compare", "--no-peers", "--rounds", "2"], 14, /\| Join \| Fanfold \| 2 \| \d.*× \| [\d.]+ to [\d.]+ \|/],
+    [["compare", "--no-peers", "--rounds", "2"], 16, /\| Join \| Fanfold \| 2 \| \d.*× \| [\d.]+ to [\d.]+ \|/],
     [["link", "--workloads", "join"], 2, /\| Join \| reduce \| \d/],
     [["scale"], 3, /\| One key, 32 MB sort buffer \| 64KB \| \d/],
     [["cold-start"], 0, /\| task\.cjs \| \d[\s\S]*\| \d+ \| \d+ \| \d+ \|/],

@@ -178,6 +178,6 @@ describe("a join with a table that is larger than the cache", () => {
 
   test("a later step's error names its row, and no other's place", async () => {
     const failing = visits.join(read("users", jsonl()), { user: "code" }).map(({ id }) => (id === 3 ? undefined : id));
-    await expect(joined(failing)).rejects.toThrow(/^map\(.*Row: .*"?id"?: ?3/s);
+    await expect(joined(failing)).rejects.toThrow(/^map at .*Row: .*"?id"?: ?3/s);
   });
 });
