@@ -2,6 +2,7 @@ import { tmpdir } from "node:os";
 import type { Exported } from "../../shared/api/job.ts";
 import { summaryRecord } from "../../shared/ledger/output/output-files.ts";
 import type { RunRequest } from "../../shared/ledger/request.ts";
+import type { Host } from "../../shared/seams/host.ts";
 import { MemoryStore } from "../../shared/store/memory-store.ts";
 import { runInProcess } from "./run-in-process.ts";
 
@@ -10,10 +11,11 @@ export async function runInMemory(
   job: Exported,
   files: Record<string, string | Buffer>,
   request: Partial<Omit<RunRequest, "job" | "output">> = {},
+  limits: Pick<Host, "diskBytes"> = {},
 ) {
   const store = new MemoryStore();
   for (const [name, content] of Object.entries(files)) await store.put(`mem://in/${name}`, Buffer.from(content));
-  await runInProcess({ store, tempDir: tmpdir() }, "mem://runs/1", job, {
+  await runInProcess({ store, tempDir: tmpdir(), ...limits }, "mem://runs/1", job, {
     inputs: ["mem://in"],
     output: "mem://out",
     ...request,

@@ -33,6 +33,9 @@ function stateOf({ aggregator, fold }: FoldedField, floats: Float64Array, at: nu
   return rest === undefined ? folded : aggregator.merge(rest, folded);
 }
 
+/** An aggregator's state may be anything, undefined included. */
+const NO_REST = Symbol("no rest");
+
 /** Leaves the fields past those that the kernels can fold to their aggregators. */
 export function foldedFields(fields: readonly FoldedField[]): FoldedField[] {
   let folds = 0;
@@ -169,15 +172,16 @@ export class FoldTable {
     const at = kernels.placeAt(turn) + REST_AT;
     if (records.view.getInt32(at, true) === 0) records.view.setInt32(at, ++this.restCount, true);
     const [rests, key] = [this.rests[field]!, records.view.getInt32(at, true) - 1];
+    this.restBytes += 8 * Math.max(0, key + 1 - rests.length);
+    while (rests.length <= key) rests.push(NO_REST);
     const known = rests[key];
-    let before = known === undefined ? aggregator.start() : known;
+    let before = known === NO_REST ? aggregator.start() : known;
     if (fold && this.takeFloats(turn, this.firstPairs[field]!, pairsOf(fold)))
       before = aggregator.merge(before, fold.stateOf(this.floats, 0));
     const after = aggregator.add(before, value);
-    if (after === known && (detach || typeof after !== "object")) return;
-    while (rests.length < key) rests.push(undefined);
+    if (Object.is(after, known) && (detach || typeof after !== "object")) return;
     rests[key] = detach && after !== undefined ? detach(after as never) : after;
-    this.restBytes += 16 + heapBytes(known === undefined ? after : value, 0);
+    this.restBytes += 16 + heapBytes(known === NO_REST ? after : value, 0);
   }
 
   /** Moves a field's floats to the start of `floats`, and returns whether they have had any value. */
@@ -203,11 +207,7 @@ export class FoldTable {
       const key = this.load(view, place);
       if (isArray) beginArray(out, fields.length);
       for (let field = 0; field < fields.length; field++)
-        writeValue(
-          out,
-          stateOf(fields[field]!, floats, 2 * this.firstPairs[field]!, key < 0 ? undefined : this.rests[field]![key]),
-          0,
-        );
+        writeValue(out, stateOf(fields[field]!, floats, 2 * this.firstPairs[field]!, this.restOf(field, key)), 0);
     });
   }
 
@@ -221,7 +221,7 @@ export class FoldTable {
         writeFloats(out, floats);
         if (key < 0) return;
         beginArray(out, this.rests.length);
-        for (const rests of this.rests) writeValue(out, key < rests.length ? rests[key] : undefined, 1);
+        for (let field = 0; field < this.rests.length; field++) writeValue(out, this.restOf(field, key), 1);
       });
     }
     const { records, end, kernels } = buffer;
@@ -234,6 +234,14 @@ export class FoldTable {
       records.reserve(2 * length + noteBytes * (length / 27 + 2) + 18 * pairs + KB);
       yield records.bytes.subarray(end, end + kernels.encodeFolded(end, length, pairs, noteBytes));
     }
+  }
+
+  /** For a field that has a fold, it is undefined if there is none. */
+  private restOf(field: number, key: number): unknown {
+    const rests = this.rests[field]!;
+    if (key >= 0 && key < rests.length && rests[key] !== NO_REST) return rests[key];
+    const { aggregator, fold } = this.fields[field]!;
+    return fold ? undefined : aggregator.start();
   }
 
   /** Reads the floats of a state that `keys.blocks` has given. Returns the key's number in `rests`, or -1. */

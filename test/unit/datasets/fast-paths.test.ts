@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { Decimal, jsonl, read, text } from "../../../shared/api/index.ts";
+import { Decimal, jsonl, read, sum, text } from "../../../shared/api/index.ts";
 import { storedDate } from "../../../shared/api/values/dates.ts";
 import { runInMemory } from "../../support/run-in-memory.ts";
 
@@ -79,6 +79,18 @@ describe("the kernels fold as the aggregators do", () => {
     const total = datasetOf(rows).aggregate((a) => ({ total: a.sum("number") }));
     await expect(run(total, 500)).rejects.toThrow(/in.txt, byte 14: aggregate.*not the string "seven"/);
   });
+});
+
+test("an aggregator's state may be undefined, or differ from the last only in its sign", async () => {
+  const only = {
+    start: () => null,
+    add: (state, value) => (state === null || state === value ? value : undefined),
+    merge: (a, b) => (a === null ? b : b === null || a === b ? a : undefined),
+    result: (state) => (state === undefined ? "mixed" : state),
+  };
+  const rows = [1, 2, 2].map((value, at) => ({ value, zero: at === 0 ? null : 0 }));
+  const figures = datasetOf(rows).aggregate((a) => ({ only: a.use(only, "value"), zero: a.use(sum(), "zero") }));
+  for (const count of [2, 3]) expect(parsed(await run(figures, count))).toEqual([{ only: "mixed", zero: 0 }]);
 });
 
 test("maxBy keeps a row as it was, though the same object comes again", async () => {
@@ -175,6 +187,18 @@ describe("a join with a table that is larger than the cache", () => {
       expect(held.lines.length).toBeGreaterThan(100);
     },
   );
+
+  test("a row that cannot be copied is joined before it changes", async () => {
+    class Count {
+      value = 0;
+    }
+    const counted = read("visits", jsonl()).flatMap(function* () {
+      const count = new Count();
+      for (count.value = 1; count.value <= 3; count.value++) yield { user: codeOf(1), count };
+    });
+    const values = counted.join(read("users", jsonl()), { user: "code" }).map(({ count }) => count.value);
+    expect(parsed(await joined(values))).toEqual([1, 1, 2, 2, 3, 3]);
+  });
 
   test("a later step's error names its row, and no other's place", async () => {
     const failing = visits.join(read("users", jsonl()), { user: "code" }).map(({ id }) => (id === 3 ? undefined : id));

@@ -219,3 +219,21 @@ test.each([undefined, "shuffle"] as const)(
     }
   },
 );
+
+test("limit gives all its rows when they are fetched in several windows", async () => {
+  const numbers = Array.from({ length: 20_000 }, (_, at) => `${at}`.padStart(200, "0"));
+  const first = read(text())
+    .map((line) => ({ line }))
+    .orderBy({ line: "asc" })
+    .limit(15_000)
+    .map(({ line }) => line);
+  const files = { "in.txt": numbers.toReversed().join("\n") };
+  const { lines } = await runInMemory(
+    first.write(text()),
+    files,
+    { settings: { compressShuffle: false } },
+    { diskBytes: 2e6 },
+  );
+  expect(lines.length).toBe(15_000);
+  expect(lines.at(-1)).toBe(numbers[14_999]);
+});

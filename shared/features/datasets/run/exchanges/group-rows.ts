@@ -29,7 +29,9 @@ export function groupRowCode(run: StepRun, exchange: Exchange): string {
   }
   const left = Float64Array.of(to.kind === "limit" ? to.count : Number.POSITIVE_INFINITY);
   const step =
-    to.kind === "distinct" ? "input.nextGroup() && groups.nextRecord()" : write`${left}[0]-- > 0 && input.nextRecord()`;
+    to.kind === "distinct"
+      ? "input.nextGroup() && groups.nextRecord()"
+      : write`${left}[0] > 0 && input.nextRecord() && ${left}[0]--`;
   return `if (!(${step})) return "ended";
     const span = groups.atValue();
     let key;

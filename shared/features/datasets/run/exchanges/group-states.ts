@@ -140,8 +140,10 @@ export function mergeCode({ write }: Code, fields: readonly FoldedField[]): stri
   const merges = fields.map(({ aggregator, fold }, at) => {
     const folded = fold ? write`${fold}.stateOf(${floats}, ${next})` : write`${aggregator}.start()`;
     next += fold ? 2 * pairsOf(fold) : 0;
-    return write`later = rests?.[${at}];
-      later = later === undefined ? ${folded} : ${fold ? write`${aggregator}.merge(later, ${folded})` : "later"};
+    const later = fold
+      ? write`rests?.[${at}] === undefined ? ${folded} : ${aggregator}.merge(rests[${at}], ${folded})`
+      : `rests ? rests[${at}] : ${folded}`;
+    return write`later = ${later};
       s${at} = isFirst ? later : ${aggregator}.merge(s${at}, later);`;
   });
   return write`let later${fields.map((_, at) => `, s${at}`).join("")};

@@ -1,5 +1,6 @@
 import type { Step, StepOf } from "../../../../api/datasets/steps.ts";
 import { inputsOfStep } from "../../../../api/datasets/steps.ts";
+import { Decimal } from "../../../../api/values/decimal.ts";
 import { newCounters } from "../../../../ledger/counters.ts";
 import { readList } from "../../../../ledger/json-lines.ts";
 import type { Attempt } from "../../../../seams/attempt.ts";
@@ -166,8 +167,21 @@ function inQueues(run: StepRun, join: Join, side: number, table: JoinTable, stat
     ${context}.records = records;
     ${context}.group = group;
   }`);
-  const row = isFresh(inputsOfStep(join)[side]!) ? "row" : write`${copyOf}(row)`;
-  return { code: write`if (${probes}.add(${row}, key)) ${drain}();`, end: drain };
+  const code = isFresh(inputsOfStep(join)[side]!)
+    ? write`if (${probes}.add(row, key)) ${drain}();`
+    : write`const mayWait = ${isFlat}(row); if (${probes}.add(mayWait ? ${copyOf}(row) : row, key) || !mayWait) ${drain}();`;
+  return { code, end: drain };
+}
+
+/** Whether a copy of it is sure to share nothing with it. */
+function isFlat(row: Record<string, unknown>): boolean {
+  if (Object.getPrototypeOf(row) !== Object.prototype) return false;
+  for (const name in row) {
+    const value = row[name];
+    if (typeof value === "object" && value !== null && !(value instanceof Date || value instanceof Decimal))
+      return false;
+  }
+  return true;
 }
 
 /** Whether no code of the user's has made a step's rows, and so none can change them while they wait. */
