@@ -64,9 +64,11 @@ function digitSum(gives: "sum" | "mean", isStored: boolean): AnyAggregator {
       if (gives === "sum" && !spilled && isEmptySum(others) && Math.abs(units) < MOST_UNITS)
         return units / POWERS[scale]! + 0;
       if (gives === "sum" && !spilled && units === 0 && typeof others === "bigint") return others;
-      // A division of two exact numbers rounds once.
-      if (gives === "mean" && !spilled && isEmptySum(others) && POWERS[scale]! * count < MOST_TOTAL)
-        return units / (POWERS[scale]! * count) + 0;
+      if (gives === "mean" && isEmptySum(others)) {
+        // Either way it is rounded once, so the mean does not depend on how the rows were split.
+        const divisor = POWERS[scale]! * count;
+        return spilled || divisor >= MOST_TOTAL ? meanOf(digitsOf(sum), count) : units / divisor + 0;
+      }
       const total = totalOf(sum, isStored || gives === "mean");
       if (gives === "sum") return total;
       return typeof total === "number" && !hasDigits(total) ? total / count : meanOf(new Decimal(total), count);
@@ -124,17 +126,19 @@ function spill(sum: DigitSum, value: Decimal): void {
   sum[3] = sum[3] ? (addUnits(sum[3], value) as Decimal) : value;
 }
 
-function totalOf([units, scale, , spilled, others]: DigitSum, keepsDigits: boolean): Numeric {
-  const digitsOf = (): Decimal => {
-    const own = new Decimal(BigInt(units), scale);
-    return spilled ? (addUnits(spilled, own) as Decimal) : own;
-  };
+function digitsOf([units, scale, , spilled]: DigitSum): Decimal {
+  const own = new Decimal(BigInt(units), scale);
+  return spilled ? (addUnits(spilled, own) as Decimal) : own;
+}
+
+function totalOf(sum: DigitSum, keepsDigits: boolean): Numeric {
+  const [units, scale, , spilled, others] = sum;
   if (!isEmptySum(others) && (typeof others === "number" || Array.isArray(others))) {
     // Beside numbers that are not their digits, the nearest number will do, unless it might pass for an exact integer.
-    const nearest = spilled ? digitsOf().toNumber() : units / POWERS[scale]! + 0;
+    const nearest = spilled ? digitsOf(sum).toNumber() : units / POWERS[scale]! + 0;
     if (Math.abs(nearest) < MOST_UNITS) return rounded(mergeSums(nearest, others));
   }
-  const digits = digitsOf();
+  const digits = digitsOf(sum);
   const exact = narrowed(digits);
   if (isEmptySum(others))
     return keepsDigits ? numberOrDecimal(digits) : exact instanceof Decimal ? exact.toNumber() : exact;
