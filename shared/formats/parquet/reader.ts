@@ -23,6 +23,8 @@ import { Arena, entriesOf } from "./decode/typed-arrays.ts";
 
 /** A slice has fewer rows where they are so large that it would pass this. */
 const SLICE_BYTES = 4 * MB;
+/** The garbage collector copies every string of the slice in hand, each time it runs. */
+const TEXT_SLICE_ROWS = 4096;
 /** A decoded value takes a word of memory, however well it was packed. */
 const VALUE_BYTES = 8;
 /** Each may be waiting for a large page, which is held twice while it is decompressed. */
@@ -117,10 +119,14 @@ async function* readGroup(
   from: number,
   arena: Arena,
 ): AsyncGenerator<RecordBatch> {
-  const slicers = columns.flatMap(({ leaves }) => leaves).map((leaf, at) => new ChunkSlicer(chunks[at]!, leaf, arena));
+  const leaves = columns.flatMap(({ leaves }) => leaves);
+  const slicers = leaves.map((leaf, at) => new ChunkSlicer(chunks[at]!, leaf, arena));
   const size = Math.ceil(group.chunks.reduce((sum, { bytes }) => sum + bytes, 0) / group.rows);
   const decodedBytes = chunks.reduce((sum, { chunk }) => sum + chunk.plainBytes + VALUE_BYTES * chunk.values, 1);
-  const sliceRows = Math.max(1, Math.min(SLICE_ROWS, Math.floor((SLICE_BYTES * group.rows) / decodedBytes)));
+  // Indexes into a dictionary take less than a string's length alone does.
+  const makesText = chunks.some(({ chunk }, at) => leaves[at]!.text && chunk.plainBytes > 4 * chunk.values);
+  const mostRows = makesText ? TEXT_SLICE_ROWS : SLICE_ROWS;
+  const sliceRows = Math.max(1, Math.min(mostRows, Math.floor((SLICE_BYTES * group.rows) / decodedBytes)));
   const [blank, maker] = [blankMaker(columns), rowMaker(columns)];
   const unwanted = from - group.firstRow;
   for (let done = 0, rows = 0; done < group.rows; done += rows) {

@@ -99,7 +99,8 @@ describe("results", () => {
   test("a mean is rounded once, though its total has more digits than a number", async () => {
     const means = read(jsonl()).aggregate((a) => ({ mean: a.mean("n") }));
     const rows = [...Array(11).fill(8034278967654.67), 0.01].map((n) => ({ n }));
-    for (const splits of [1, 2, 5]) expect((await runJob(means, rows, { splits })).records).toEqual([{ mean: 7364755720350.115 }]);
+    for (const splits of [1, 2, 5])
+      expect((await runJob(means, rows, { splits })).records).toEqual([{ mean: 7364755720350.115 }]);
   });
 
   test("an aggregate with no key gives a row for no input", async () => {

@@ -23,7 +23,7 @@ interface Cursor {
 
 /** One leaf's entries in the row group that is being filled. */
 export class ChunkBuilder {
-  private readonly leaf: Leaf;
+  readonly leaf: Leaf;
   private readonly width: number;
   private readonly maxDefinition: number;
   private readonly maxRepetition: number;
@@ -40,21 +40,14 @@ export class ChunkBuilder {
     this.maxRepetition = leaf.maxRepetition;
   }
 
-  /** Takes an entry whose value, if it has one, is at `at`. Gives where the next entry begins. */
-  add(entry: number, rows: Span, at: number): number {
-    this.entries++;
-    if (this.maxDefinition > 0) {
-      const definition = (entry >> 8) & 0xff;
-      this.definitions.put(definition);
-      if (this.maxRepetition > 0) this.repetitions.put(entry & 0xff);
-      if (definition < this.maxDefinition) {
-        this.nulls++;
-        return at;
-      }
-    }
-    const end = at + (this.width || 4 + rows.view.getInt32(at, true));
-    this.values.append(rows, at, end);
-    return end;
+  /** Takes entries from where a span stands: their definition levels, their repetition levels, and their values. */
+  add(dealt: Span, entries: number, nulls: number, valueBytes: number): void {
+    const [repetitionsAt, valuesAt] = [dealt.at + entries, dealt.at + 2 * entries];
+    this.entries += entries;
+    this.nulls += nulls;
+    if (this.maxDefinition > 0) this.definitions.append(dealt, dealt.at, repetitionsAt);
+    if (this.maxRepetition > 0) this.repetitions.append(dealt, repetitionsAt, valuesAt);
+    this.values.append(dealt, valuesAt, valuesAt + valueBytes);
   }
 
   /** Appends the chunk's pages to `file`, gives what the footer says of it, and starts afresh. */
@@ -74,12 +67,10 @@ export class ChunkBuilder {
       saved += plain.length - stored.length;
     };
 
+    const plainPages = dictionary ? [dictionary.values] : [];
     if (dictionary) {
       const dictionary_page_header = { num_values: dictionary.size, encoding: "PLAIN" } as const;
-      writePage(dictionary.values.bytes.subarray(0, dictionary.values.at), {
-        type: "DICTIONARY_PAGE",
-        dictionary_page_header,
-      });
+      writePage(dictionary.values, { type: "DICTIONARY_PAGE", dictionary_page_header });
     }
     const firstDataPage = file.offset;
     const page = new ByteWriter();
@@ -88,6 +79,7 @@ export class ChunkBuilder {
       const levels = { definition_level_encoding: "RLE", repetition_level_encoding: "RLE" } as const;
       const data_page_header = { num_values: to.entry - from.entry, encoding, ...levels };
       writePage(this.fill(page, from, to, dictionary), { type: "DATA_PAGE", data_page_header });
+      if (!dictionary) plainPages.push(values.bytes.subarray(from.byte, to.byte));
       from = to;
     }
 
@@ -101,7 +93,7 @@ export class ChunkBuilder {
       total_uncompressed_size: BigInt(file.offset - start + saved),
       data_page_offset: BigInt(firstDataPage),
       dictionary_page_offset: dictionary && BigInt(start),
-      statistics: statisticsOf(leaf, dictionary?.values ?? values, nulls),
+      statistics: statisticsOf(leaf, plainPages, nulls),
     };
     for (const span of [values, this.definitions, this.repetitions]) {
       // Memory is kept for the next row group, but not that of a column which was large once.

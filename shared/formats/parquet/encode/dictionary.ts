@@ -1,4 +1,4 @@
-import { Span } from "../../../shuffle/codec/bytes.ts";
+import type { Span } from "../../../shuffle/codec/bytes.ts";
 import { loadKernels } from "../kernels/load.ts";
 import * as At from "../kernels/memory-map.ts";
 
@@ -7,7 +7,7 @@ const TRIAL_VALUES = 1 << 15;
 
 export interface Dictionary {
   /** The distinct values in the plain encoding, in the order of their first use. */
-  readonly values: Span;
+  readonly values: Buffer;
   readonly size: number;
   /** The position in it of each of the column's values. */
   readonly indices: Int32Array;
@@ -30,8 +30,7 @@ export function dictionaryOf(plain: Span, count: number, width: number): Diction
     done += made;
   }
   const size = kernels.entryCount();
-  const values = new Span(Buffer.from(bytes.subarray(At.DICTIONARY_AT, At.DICTIONARY_AT + kernels.dictionaryBytes())));
-  values.at = values.bytes.length;
+  const values = Buffer.from(bytes.subarray(At.DICTIONARY_AT, At.DICTIONARY_AT + kernels.dictionaryBytes()));
   const bitWidth = Math.max(1, 32 - Math.clz32(size - 1));
-  return values.at + (count * bitWidth) / 8 < plain.at ? { values, size, indices, bitWidth } : undefined;
+  return values.length + (count * bitWidth) / 8 < plain.at ? { values, size, indices, bitWidth } : undefined;
 }

@@ -7,7 +7,8 @@ import type { Part } from "../../parts/part-file.ts";
 import type { OutputFile } from "../../writer.ts";
 import type { Codec } from "./codecs.ts";
 import { ChunkBuilder } from "./column-chunk.ts";
-import { ENTRY_BYTES, LENGTH_BYTES, type Shredder } from "./shredder.ts";
+import { Dealer } from "./dealer.ts";
+import type { Shredder } from "./shredder.ts";
 import { BOUND_BYTES } from "./statistics.ts";
 
 /** Of rows as the shredder writes them. Where a group ends follows from the records alone. */
@@ -35,13 +36,13 @@ export class ParquetPart implements Part {
   private readonly shredder: Shredder;
   private readonly encoding: PartEncoding;
   private readonly chunks: readonly ChunkBuilder[];
+  private readonly dealer: Dealer;
   private readonly finished: OutputFile[] = [];
   private readonly opened: Part[] = [];
   private groups: RowGroup[] = [];
   private encoded = new ByteWriter();
   /** Rows that are not in a chunk yet. Between calls, that is at most the beginning of one. */
   private readonly rows = Span.allocate(0);
-  private groupRows = 0;
   private groupBytes = 0;
   private fullGroupBytes: number;
 
@@ -50,6 +51,7 @@ export class ParquetPart implements Part {
     this.shredder = shredder;
     this.encoding = encoding;
     this.chunks = shredder.leaves.map((leaf) => new ChunkBuilder(leaf));
+    this.dealer = new Dealer(this.chunks);
     this.fullGroupBytes = Math.min(ROW_GROUP_BYTES, encoding.fileBytes);
     this.encoded.appendBytes(MAGIC);
   }
@@ -70,7 +72,7 @@ export class ParquetPart implements Part {
   }
 
   async finish(): Promise<OutputFile[]> {
-    if (this.groupRows > 0) await this.writeGroup();
+    if (this.dealer.rows > 0) await this.writeGroup();
     if (this.groups.length > 0 || this.finished.length === 0) await this.endFile();
     return this.finished;
   }
@@ -106,21 +108,9 @@ export class ParquetPart implements Part {
 
   /** Deals out whole rows until the group is full. Gives where the next begins. */
   private addRows(from: number): number {
-    const { rows, chunks } = this;
-    const { view, at: end } = rows;
-    const full = from + this.fullGroupBytes - this.groupBytes;
-    let at = from;
-    while (at < full && at + LENGTH_BYTES <= end) {
-      const rowEnd = at + LENGTH_BYTES + view.getInt32(at, true);
-      if (rowEnd > end) break;
-      for (at += LENGTH_BYTES; at < rowEnd; ) {
-        const entry = view.getInt32(at, true);
-        at = chunks[entry >>> 16]!.add(entry, rows, at + ENTRY_BYTES);
-      }
-      this.groupRows++;
-    }
-    this.groupBytes += at - from;
-    return at;
+    const size = this.dealer.deal(this.rows.bytes.subarray(from, this.rows.at), this.fullGroupBytes - this.groupBytes);
+    this.groupBytes += size;
+    return from + size;
   }
 
   /** Gives its size in the file. */
@@ -134,12 +124,12 @@ export class ParquetPart implements Part {
     }
     this.groups.push({
       columns,
-      num_rows: BigInt(this.groupRows),
+      num_rows: BigInt(this.dealer.rows),
       file_offset: BigInt(start),
       total_byte_size: columns.reduce((total, { meta_data }) => total + meta_data!.total_uncompressed_size, 0n),
       total_compressed_size: BigInt(this.encoded.offset - start),
     });
-    this.groupRows = 0;
+    this.dealer.rows = 0;
     this.groupBytes = 0;
     return this.encoded.offset - start;
   }

@@ -49,7 +49,8 @@ const STRING: Scalar = {
         bytes[start + size] = code;
       }
     }
-    if (size < length) size = bytes.utf8Write(value.isWellFormed() ? value : halfAPair(), start);
+    if (size < length) size = bytes.utf8Write(value, start);
+    if (size > length && !value.isWellFormed()) halfAPair();
     to.view.setInt32(to.at, size, true);
     to.at = start + size;
   },
@@ -242,7 +243,7 @@ function decimalScalar(type: DecimalType): Scalar {
 function geometryScalar({ crs, spherical }: GeometryOptions): Scalar {
   return {
     ...BYTES,
-    isLess: undefined,
+    order: undefined,
     element: { type: "BYTE_ARRAY", logical_type: { type: spherical ? "GEOGRAPHY" : "GEOMETRY", crs } },
     put: (to, value) =>
       BYTES.put(

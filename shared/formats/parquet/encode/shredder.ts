@@ -14,7 +14,7 @@ import { encodeVariant } from "./variant.ts";
 //   leaf (2 bytes) | definition level (1) | repetition level (1) | the value in the plain encoding, unless it is null
 
 export const LENGTH_BYTES = 4;
-export const ENTRY_BYTES = 4;
+const ENTRY_BYTES = 4;
 const MAX_LEAVES = 10_000;
 
 /** A column of plain values, as Parquet stores it. A nested column has one for each of its innermost fields. */

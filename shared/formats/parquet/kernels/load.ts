@@ -1,3 +1,4 @@
+import { MB } from "../../../base/units.ts";
 import { instantiate } from "../../../base/wasm.ts";
 import * as At from "./memory-map.ts";
 import { WASM_BASE64 } from "./wasm.generated.ts";
@@ -15,29 +16,45 @@ interface Kernels {
   indexedBytes(): number;
   entryCount(): number;
   dictionaryBytes(): number;
+  /**
+   * The room has a table of leaves, and then so many bytes of rows. This takes whole rows until they make `enough` bytes,
+   * and returns their size. The leaves get as much room again behind them, and some slack for each.
+   */
+  dealRows(leaves: number, size: number, enough: number): number;
+  dealtRows(): number;
+  /** The address of the least of so many bytes of values in the room. A NaN is both the least and the greatest. */
+  findLeast(size: number, width: number, order: number): number;
+  foundGreatest(): number;
 }
 
 export interface Loaded {
   readonly kernels: Kernels;
-  readonly bytes: Uint8Array;
+  readonly bytes: Buffer;
   readonly state: Uint32Array;
   /** The output, as either. */
   readonly integers: Int32Array;
   readonly floats: Float64Array;
 }
 
-let loaded: Loaded | undefined;
+const USUAL_ROOM_BYTES = 4 * MB;
 
-export function loadKernels(): Loaded {
-  if (loaded) return loaded;
-  const { kernels, memory } = instantiate<Kernels>(WASM_BASE64, At.MEMORY_BYTES);
+let usual: Loaded | undefined;
+
+/** Kernels that need more room than usual get a memory of their own, which is not kept. */
+export function loadKernels(roomBytes = 0): Loaded {
+  if (roomBytes > USUAL_ROOM_BYTES) return withRoom(roomBytes);
+  usual ??= withRoom(USUAL_ROOM_BYTES);
+  return usual;
+}
+
+function withRoom(roomBytes: number): Loaded {
+  const { kernels, memory } = instantiate<Kernels>(WASM_BASE64, At.ROOM_AT + roomBytes + At.SLACK_BYTES);
   const { buffer } = memory;
-  loaded = {
+  return {
     kernels,
-    bytes: new Uint8Array(buffer),
+    bytes: Buffer.from(buffer),
     state: new Uint32Array(buffer, At.STATE_AT, At.STATE_WORDS),
     integers: new Int32Array(buffer, At.OUTPUT_AT, At.MOST_VALUES),
     floats: new Float64Array(buffer, At.OUTPUT_AT, At.MOST_VALUES),
   };
-  return loaded;
 }

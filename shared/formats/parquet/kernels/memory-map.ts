@@ -26,4 +26,26 @@ export const MOST_ENTRIES = 1 << 17;
 export const DICTIONARY_AT = OUTPUT_AT + 8 * MOST_VALUES + 64;
 /** A slot is an entry's number plus one, and where the entry lies. At most half are taken. */
 export const SLOTS_AT = DICTIONARY_AT + DICTIONARY_BYTES + 64;
-export const MEMORY_BYTES = SLOTS_AT + 8 * 4 * MOST_ENTRIES;
+
+/** Room for input that cannot be cut at will. It comes last, since it is as large as it has to be. */
+export const ROOM_AT = SLOTS_AT + 8 * 4 * MOST_ENTRIES;
+/** Kernels work 16 bytes at a time, and may pass the end of what they read or write. */
+export const SLACK_BYTES = 16;
+
+/** A leaf in `dealRows`, as integers of 32 bits. The caller gives the first two, and zeros. */
+export const WIDTH = 0;
+export const MAX_DEFINITION = 1;
+export const ENTRIES = 2;
+export const NULLS = 3;
+export const VALUE_BYTES = 4;
+/** Where its definition levels end. The repetition levels follow, and then the values. */
+export const LEVELS_END = 5;
+export const VALUES_END = 6;
+export const LEAF_WORDS = 8;
+
+/** How values sort. Numbers have their lowest byte first, and `SIGNED_BYTES` their highest. */
+export const SIGNED = 1;
+export const UNSIGNED = 2;
+export const FLOATING = 3;
+export const BYTES = 4;
+export const SIGNED_BYTES = 5;

@@ -94,7 +94,7 @@ test("a dictionary has each value once, in the order of first use, and none is m
   };
   const texts = Array.from({ length: 50_000 }, (_, at) => `${(at * 7919) % 997}`.repeat(at % 11));
   const { values, size, indices } = dictionaryOf(plainOf(texts), texts.length, 0);
-  const entries = plainText(values.bytes)(size);
+  const entries = plainText(values)(size);
   expect(entries).toEqual([...new Set(texts)]);
   expect(Array.from(indices, (index) => entries[index])).toEqual(texts);
   expect(dictionaryOf(plainOf(Array(4).fill("x".repeat(200_000))), 4, 0)).toBeUndefined();
