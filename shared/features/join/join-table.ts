@@ -168,7 +168,8 @@ export class JoinTable {
 
   private hashAll(): Int32Array {
     const { entries, headers } = this;
-    const slots = new Int32Array(2 ** Math.ceil(Math.log2(4 * (headers.length + 1))));
+    // A fresh page that is read before it is written faults twice.
+    const slots = new Int32Array(2 ** Math.ceil(Math.log2(4 * (headers.length + 1)))).fill(0);
     const mask = slots.length - 2;
     // With the hashes at hand, the loop that waits for memory is a tight one.
     const hashes = new Int32Array(headers.length);

@@ -6,9 +6,8 @@ import { hashOf, type JoinTable, MOST_PROBES } from "./join-table.ts";
 
 /** Rows that wait to be sought in a table that is larger than the cache. Together they wait for memory about once. */
 export class Probes {
-  count = 0;
-  /** It is made anew for each queue: V8 has to note every young object that is stored in an old one. */
-  rows: unknown[] = [];
+  private count = 0;
+  private readonly rows = new Array<unknown>(MOST_PROBES).fill(undefined);
   private readonly table: JoinTable;
   private readonly keys = new KeyWriter({});
   private readonly encoded = Span.allocate(KB);
@@ -27,14 +26,13 @@ export class Probes {
     if (key !== undefined) this.keys.write(encoded, key);
     this.hashes[count] = hashOf(encoded, start, encoded.at);
     this.ends[count + 1] = encoded.at;
-    this.rows.push(row);
+    this.rows[count] = row;
     return ++this.count === MOST_PROBES;
   }
 
   /** Gives each row to `take`, with the place of its entry for `JoinTable.open`. */
   drain(take: (row: unknown, header: number) => void): void {
     const { table, rows, encoded, ends, hashes, count } = this;
-    this.rows = [];
     this.count = 0;
     encoded.at = 0;
     table.prefetch(hashes, count);

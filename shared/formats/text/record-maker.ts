@@ -1,4 +1,5 @@
 import type { Column } from "../columns/cell-types.ts";
+import { rowConstructorCode } from "../columns/row-constructor.ts";
 import { parseExactly } from "../json/parse-exactly.ts";
 import { FALSE, FLOAT, INTEGER, JSON_TEXT, NULL, STRING, TRUE } from "./kernels/memory-map.ts";
 
@@ -24,13 +25,10 @@ const MAKERS_KEPT = 64;
 /** Files with the same columns share a maker, so that V8 optimizes it once. */
 const makers = new Map<string, RecordMaker>();
 
-/**
- * Compiles an object literal, which V8 makes several times faster than an object that is filled by names in a loop.
- * A name enters the code only as a JSON string.
- */
+/** V8 makes an object several times faster from code for its fields than from a loop over their names. */
 export function recordMaker(columns: readonly PickedColumn[]): RecordMaker {
-  const fields = columns.map((column, at) => `${keyCode(column)}: ${valueCode(column, at)}`);
-  const code = `return (words, floats, text, at, conversions) => ({ ${fields.join(", ")} });`;
+  const code = `const Row = ${rowConstructorCode(columns.map(({ name }) => name))};
+    return (words, floats, text, at, conversions) => new Row(${columns.map(valueCode)});`;
   let maker = makers.get(code);
   if (!maker) {
     if (makers.size === MAKERS_KEPT) makers.clear();
@@ -38,11 +36,6 @@ export function recordMaker(columns: readonly PickedColumn[]): RecordMaker {
     makers.set(code, maker);
   }
   return maker;
-}
-
-/** In a literal, `__proto__` is a field like any other only if it is computed. */
-function keyCode({ name }: Column): string {
-  return name === "__proto__" ? '["__proto__"]' : JSON.stringify(name);
 }
 
 function valueCode({ takes }: PickedColumn, column: number): string {

@@ -1,3 +1,4 @@
+import { rowConstructorCode } from "../../columns/row-constructor.ts";
 import type { StoredColumn } from "./columns.ts";
 
 /** Makes the record of one row. It throws if a value does not fit its column, without saying which. */
@@ -19,26 +20,25 @@ export const TYPE_NAMES = new Map<unknown, string>([
 /** Files with the same columns share one, so that V8 optimises it once. */
 const makers = new Map<string, unknown>();
 
-/** An object literal is several times faster than setting fields by name in a loop, so the code is written for the columns. */
+/** Setting fields by name in a loop is several times slower, so the code is written for the columns. */
 export function rowMaker(columns: readonly StoredColumn[]): RowMaker | undefined {
-  if (columns.length > MOST_COLUMNS || columns.some(({ name, nested }) => nested || name === "__proto__")) {
-    return undefined;
-  }
-  const fields = columns.map(({ name }, at) => `${JSON.stringify(name)}: v${at}`);
-  return compiled(`${columns.map(statementsOf).join("")} return { ${fields.join(", ")} };`) as RowMaker;
+  if (columns.length > MOST_COLUMNS || columns.some(({ nested }) => nested)) return undefined;
+  const values = columns.map((_, at) => `v${at}`);
+  return compiled(columns, `${columns.map(statementsOf).join("")} return new Row(${values});`) as RowMaker;
 }
 
 /** Makes a record with every field in place. A spread of a blank record takes ten times as long past a few hundred fields. */
 export function blankMaker(columns: readonly StoredColumn[]): BlankMaker {
   // In a literal, only a computed __proto__ is a field.
   const fields = columns.map(({ name }) => `${name === "__proto__" ? '["__proto__"]' : JSON.stringify(name)}: null`);
-  return compiled(`return { ${fields.join(", ")} };`) as BlankMaker;
+  return compiled([], `return { ${fields.join(", ")} };`) as BlankMaker;
 }
 
-function compiled(code: string): unknown {
+function compiled(fields: readonly StoredColumn[], body: string): unknown {
+  const code = `const Row = ${rowConstructorCode(fields.map(({ name }) => name))}; return (columns, values, row) => { ${body} };`;
   if (!makers.has(code)) {
     if (makers.size === MOST_MAKERS) makers.clear();
-    makers.set(code, new Function("columns", "values", "row", code));
+    makers.set(code, new Function(code)());
   }
   return makers.get(code);
 }

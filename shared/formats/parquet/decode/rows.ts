@@ -142,5 +142,9 @@ function cellsOf({ convert, cast }: StoredColumn, values: ArrayLike<unknown>): A
 }
 
 function areAll(values: ArrayLike<unknown>, typeName: string | undefined): boolean {
-  return Array.isArray(values) ? values.every((value) => typeof value === typeName) : typeof values[0] === typeName;
+  if (!Array.isArray(values)) return typeof values[0] === typeName;
+  if (typeName !== "string") return values.every((value) => typeof value === typeName);
+  // A test against a literal is several times faster, and most such columns are text.
+  for (let at = 0; at < values.length; at++) if (typeof values[at] !== "string") return false;
+  return true;
 }
