@@ -52,7 +52,8 @@ export function nanosOf(date: Date): number {
 /** A day that has been moved off midnight is one no longer. */
 export function kindOfDate(date: Date): DateKind {
   const { kind = "zoned" } = date as Partial<StoredDate>;
-  return kind === "day" && date.getTime() % DAY_MILLIS !== 0 ? "zoned" : kind;
+  // The remainder of a float is a call out of optimised code.
+  return kind === "day" && Math.floor(date.getTime() / DAY_MILLIS) * DAY_MILLIS !== date.getTime() ? "zoned" : kind;
 }
 
 /** The day in UTC that holds a time. */

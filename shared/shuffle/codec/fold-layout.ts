@@ -18,6 +18,9 @@ export const DECIMAL_SUM = 5;
 export const SCALES = 32;
 /** In place of a scale: the units are the sum of bigints. */
 export const WHOLE = 31;
+/** A number's digits make fewer units than the first, and a total stays below the second, so that a float holds it. */
+export const MOST_UNITS = 1e15;
+export const MOST_TOTAL = 8e15;
 
 // The types of amounts. Each amount is a float, and then its type as another.
 

@@ -98,11 +98,11 @@ export class FoldTable {
     this.amounts = this.viewOfAmounts();
   }
 
-  /** Stages a value of the next key. Its field may keep one that is no amount, so the caller must not change that. */
-  stage(field: number, value: unknown): void {
+  /** Stages a value of the next key. Its field may keep one that is no amount, which `copy` makes safe from the caller. */
+  stage(field: number, value: unknown, copy?: (value: unknown) => unknown): void {
     const { fold } = this.fields[field]!;
     if (fold && (this.stageAmount(this.at + this.places[field]!, value, fold) || value === null)) return;
-    this.others.push(this.keys.queued, field, value);
+    this.others.push(this.keys.queued, field, copy ? copy(value) : value);
     // What the aggregator may refuse goes there at once, while the caller knows which record it is at.
     const isSum = fold !== undefined && fold.kernel >= Layout.FLOAT_SUM;
     this.isUrgent ||= isSum ? !(value instanceof Decimal) : !fold || typeof value !== "string";
@@ -113,9 +113,13 @@ export class FoldTable {
     let amount = Number.NaN;
     let type = Layout.NUMBER;
     if (typeof value === "number") amount = value;
-    else if (typeof value === "bigint") [amount, type] = [safeNumberOf(value), Layout.BIGINT];
-    else if (value instanceof Date && nanosOf(value) === 0 && kernel < Layout.FLOAT_SUM)
-      [amount, type] = [value.getTime(), Layout.DATE + DATE_KINDS.indexOf(kindOfDate(value))];
+    else if (typeof value === "bigint") {
+      amount = safeNumberOf(value);
+      type = Layout.BIGINT;
+    } else if (kernel < Layout.FLOAT_SUM && value instanceof Date && nanosOf(value) === 0) {
+      amount = value.getTime();
+      type = Layout.DATE + DATE_KINDS.indexOf(kindOfDate(value));
+    }
     if (!(Math.abs(amount) < SAFE_TO_ADD)) type = Layout.NO_AMOUNT;
     this.amounts[at] = amount;
     this.amounts[at + 1] = type;

@@ -1,5 +1,5 @@
 import type { ExactSum } from "../../api/aggregators/exact-sum.ts";
-import { EMPTY_SUM, isEmptySum, sumOfTwo } from "../../api/aggregators/exact-sum.ts";
+import { EMPTY_SUM, isEmptySum, roundingError, sumOfTwo } from "../../api/aggregators/exact-sum.ts";
 import { DATE_KINDS, storedDate } from "../../api/values/dates.ts";
 import { bigintOf } from "../../base/int64.ts";
 import type { Span } from "../codec/bytes.ts";
@@ -14,6 +14,8 @@ export interface Fold {
   readonly kernel: number;
   /** The state as the aggregator has it, from the floats that begin at a place. */
   stateOf(floats: Float64Array, at: number): unknown;
+  /** Merges the floats of later values into those that are held. If that would not be exact, it changes none and returns false. */
+  absorb(held: Float64Array, later: Float64Array, at: number): boolean;
 }
 
 export function pairsOf({ kernel }: Fold): number {
@@ -21,12 +23,56 @@ export function pairsOf({ kernel }: Fold): number {
 }
 
 export const FOLDS = {
-  count: { kernel: Layout.COUNT, stateOf: (floats, at) => floats[at]! + 0 },
-  min: { kernel: Layout.LEAST, stateOf: valueOfAmount },
-  max: { kernel: Layout.GREATEST, stateOf: valueOfAmount },
-  sum: { kernel: Layout.FLOAT_SUM, stateOf: sumOf },
-  mean: { kernel: Layout.FLOAT_SUM, stateOf: (floats, at) => [sumOf(floats, at), countOf(floats, at)] },
+  count: { kernel: Layout.COUNT, stateOf: (floats, at) => floats[at]! + 0, absorb: absorbCount },
+  min: {
+    kernel: Layout.LEAST,
+    stateOf: valueOfAmount,
+    absorb: (held, later, at) => absorbExtreme(held, later, at, -1),
+  },
+  max: {
+    kernel: Layout.GREATEST,
+    stateOf: valueOfAmount,
+    absorb: (held, later, at) => absorbExtreme(held, later, at, 1),
+  },
+  sum: { kernel: Layout.FLOAT_SUM, stateOf: sumOf, absorb: absorbSum },
+  mean: {
+    kernel: Layout.FLOAT_SUM,
+    stateOf: (floats, at) => [sumOf(floats, at), countOf(floats, at)],
+    absorb: absorbSum,
+  },
 } satisfies Record<string, Fold>;
+
+function absorbCount(held: Float64Array, later: Float64Array, at: number): boolean {
+  held[at]! += later[at]!;
+  return true;
+}
+
+/** Of equal values the first stays. */
+function absorbExtreme(held: Float64Array, later: Float64Array, at: number, sign: number): boolean {
+  const [heldType, type] = [held[at + 1]!, later[at + 1]!];
+  if (type === Layout.NO_AMOUNT) return true;
+  if (heldType !== Layout.NO_AMOUNT) {
+    if (heldType < Layout.DATE !== type < Layout.DATE) return false;
+    if (sign * later[at]! <= sign * held[at]!) return true;
+  }
+  held[at] = later[at]!;
+  held[at + 1] = type;
+  return true;
+}
+
+function absorbSum(held: Float64Array, later: Float64Array, at: number): boolean {
+  if (later[at + 1] === 0) return true;
+  const scale = scaleOf(later, at);
+  if (scale !== scaleOf(held, at) || Math.abs(held[at]!) + Math.abs(later[at]!) >= Layout.MOST_TOTAL) return false;
+  const error = roundingError(held[at + 2]!, later[at + 2]!);
+  const errors = held[at + 3]! + later[at + 3]!;
+  if (roundingError(held[at + 3]!, later[at + 3]!) !== 0 || roundingError(errors, error) !== 0) return false;
+  held[at]! += later[at]!;
+  held[at + 1]! += later[at + 1]! - scale;
+  held[at + 2]! += later[at + 2]!;
+  held[at + 3] = errors + error;
+  return true;
+}
 
 /** Undefined for no amount. */
 export function valueOfAmount(floats: Float64Array, at: number): number | bigint | Date | undefined {

@@ -154,6 +154,19 @@ test("a long text that is in the sort key comes back whole, and is shuffled once
   }
 });
 
+test("a field that only makes a key is left out of the shuffled row", async () => {
+  const rows = [3, 1, 2].map((id) => ({ id, group: "g".repeat(1000), rank: `${id}`.repeat(1000) }));
+  const ids = datasetOf(rows)
+    .groupBy("group")
+    .orderBy({ rank: "asc" })
+    .mapGroups(function* ({ group }, members) {
+      for (const { id } of members) yield [group.length, id];
+    });
+  const result = await run(ids, rows.length);
+  expect(parsed(result)).toEqual([1, 2, 3].map((id) => [1000, id]));
+  expect(result.counters.shuffleBytes).toBeLessThan(1.2 * 3 * 2000);
+});
+
 test("derive gives what a spread would, for rows of many shapes", async () => {
   const names = fc.shuffledSubarray(["a", "b", "7", "__proto__", "constructor"]);
   const row = names.chain((some) => fc.nat(9).map((value) => Object.fromEntries(some.map((name) => [name, value]))));

@@ -1,4 +1,4 @@
-import type { RowFunction, Step } from "../../../api/datasets/steps.ts";
+import { inputsOfStep, type RowFunction, type Step } from "../../../api/datasets/steps.ts";
 import type { Fields, FunctionUse } from "./function-use.ts";
 
 interface Known {
@@ -17,6 +17,19 @@ export function mayReject({ context }: FunctionUse): boolean {
 
 /** The fields that a step, and those after it, use of the rows of one of its inputs. */
 export function neededBy(known: Known, step: Step, input: Step): Fields {
+  return union(keyNames(step, input), neededPastKey(known, step, input));
+}
+
+/** The fields by which a step matches, groups or sorts whole rows. */
+function keyNames(step: Step, input: Step): readonly string[] {
+  if (step.kind === "join")
+    return step.on.flatMap((pair) => pair.filter((_, side) => input === inputsOfStep(step)[side]));
+  const ordered = "order" in step ? step.order.map(([name]) => name) : [];
+  return step.kind === "distinct" || step.kind === "mapGroups" ? [...step.names, ...ordered] : ordered;
+}
+
+/** Those that are still needed once a shuffle has made that key. */
+export function neededPastKey(known: Known, step: Step, input: Step): Fields {
   const later = known.needOf(step);
   const readBy = (f: object, takes?: "group"): Fields =>
     mayReject(known.useOf(f, takes)) && !takes ? undefined : known.useOf(f, takes).fields;
@@ -38,39 +51,14 @@ export function neededBy(known: Known, step: Step, input: Step): Fields {
     case "select":
       return new Set(step.names.filter((name) => later?.has(name) ?? true));
     case "distinct":
-      return step.names.length > 0 ? union(step.names, later) : undefined;
+      return step.names.length > 0 ? later : undefined;
     case "aggregate":
       return union(step.names, ...step.fields.map(([, { of }]) => usedFor(of)));
     case "mapGroups":
-      return union(
-        step.names,
-        step.order.map(([name]) => name),
-        readBy(step.f, "group"),
-      );
-    case "join": {
-      const givesOther = step.how !== "semiJoin" && step.how !== "antiJoin";
-      const mine =
-        input === step.input
-          ? union(
-              step.on.map(([name]) => name),
-              later,
-            )
-          : [];
-      return union(
-        mine,
-        input === step.other
-          ? union(
-              step.on.map(([, name]) => name),
-              givesOther ? later : [],
-            )
-          : [],
-      );
-    }
+      return readBy(step.f, "group");
+    case "join":
+      return input === step.input || (step.how !== "semiJoin" && step.how !== "antiJoin") ? later : new Set();
     case "orderBy":
-      return union(
-        step.order.map(([name]) => name),
-        later,
-      );
     case "union":
     case "limit":
       return later;

@@ -4,7 +4,7 @@ import { defaultReducers } from "../../../plan/sizing.ts";
 import { joinPartitionCount } from "../../join/join-layout.ts";
 import type { Fields } from "../analysis/function-use.ts";
 import { isGroupedBy } from "../analysis/grouping.ts";
-import { neededBy } from "../analysis/needs.ts";
+import { neededBy, neededPastKey } from "../analysis/needs.ts";
 import { knownColumns } from "./output-columns.ts";
 import { asksOnly, countsValues, DatasetStage, type Exchange, type Facts, type Tap } from "./stages.ts";
 
@@ -44,7 +44,7 @@ export class StageBuilder {
       new DatasetStage(
         this.facts,
         step,
-        [this.send(from, role, step, neededBy(this.facts.pipeline, step, from.step), reducers)],
+        [this.send(from, role, step, neededPastKey(this.facts.pipeline, step, from.step), reducers)],
         isLast,
       ).root;
     switch (step.kind) {
@@ -79,7 +79,7 @@ export class StageBuilder {
           this.tapOf(input.input),
           "first",
           step,
-          neededBy(this.facts.pipeline, input, input.input),
+          neededPastKey(this.facts.pipeline, input, input.input),
           1,
         );
         return this.after(new DatasetStage(this.facts, input, [sorted]).root, step);
@@ -120,7 +120,7 @@ export class StageBuilder {
     const sides = inputs.map((input, side) => {
       const waits = held !== undefined && side !== held;
       const tap = waits && !this.standsAlone(input) ? this.stored(input, step, "rows") : this.tapOf(input);
-      return this.send(tap, "side", step, neededBy(this.facts.pipeline, step, input), reducers, side as 0 | 1);
+      return this.send(tap, "side", step, neededPastKey(this.facts.pipeline, step, input), reducers, side as 0 | 1);
     });
     const stage = new DatasetStage(this.facts, step, sides);
     if (held !== undefined) sides[1 - held]!.writer.feeds = { stage, held: sides[held]!, onlyFilters };

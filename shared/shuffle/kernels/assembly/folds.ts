@@ -12,9 +12,6 @@ const FINEST_SCALE = 22;
 const POWERS = u32(memory.data(8 * (FINEST_SCALE + 1), 8));
 for (let scale = 0, power: f64 = 1; scale <= FINEST_SCALE; scale++, power *= 10) store<f64>(POWERS + 8 * scale, power);
 
-const MOST_UNITS: f64 = 1e15;
-const MOST_TOTAL: f64 = 8e15;
-
 export function fold(turns: i32, folds: i32, from: i32): i32 {
   for (let field = 0, pair = 0; field < folds; field++) {
     const kind: i32 = load<u8>(FOLDS + field);
@@ -58,7 +55,7 @@ function addBigint(state: u32, value: f64, type: f64): bool {
   const tally = load<f64>(state, 8);
   const units = load<f64>(state);
   if (type !== Layout.BIGINT || (tally !== 0 && scaleOf(tally) !== Layout.WHOLE)) return false;
-  if (abs(units) + abs(value) >= MOST_TOTAL) return false;
+  if (abs(units) + abs(value) >= Layout.MOST_TOTAL) return false;
   store<f64>(state, units + value);
   store<f64>(state, (tally === 0 ? Layout.WHOLE : tally) + Layout.SCALES, 8);
   return true;
@@ -70,7 +67,7 @@ function addNumber(state: u32, turn: i32, pair: i32, value: f64, kind: i32): boo
   if (kind !== Layout.FLOAT_SUM) {
     if (hasScale(value, scale)) return addUnits(state, value, scale, 0);
     let finest = FINEST_SCALE;
-    while (finest > 0 && abs(value) * power(finest) >= MOST_UNITS) finest--;
+    while (finest > 0 && abs(value) * power(finest) >= Layout.MOST_UNITS) finest--;
     if (hasScale(value, finest)) {
       let own = scale + 1;
       while (own <= finest && !hasScale(value, own)) own++;
@@ -91,7 +88,7 @@ function addNumber(state: u32, turn: i32, pair: i32, value: f64, kind: i32): boo
 /** The units so far have a scale that is less by `finer`. */
 function addUnits(state: u32, value: f64, scale: i32, finer: i32): bool {
   const units = load<f64>(state) * power(finer);
-  if (abs(units) + MOST_UNITS >= MOST_TOTAL) return false;
+  if (abs(units) + Layout.MOST_UNITS >= Layout.MOST_TOTAL) return false;
   store<f64>(state, units + nearest(value * power(scale)));
   store<f64>(state, load<f64>(state, 8) + f64(Layout.SCALES + finer), 8);
   return true;
@@ -99,7 +96,7 @@ function addUnits(state: u32, value: f64, scale: i32, finer: i32): bool {
 
 function hasScale(value: f64, scale: i32): bool {
   const units = nearest(value * power(scale));
-  return units / power(scale) === value && abs(units) < MOST_UNITS;
+  return units / power(scale) === value && abs(units) < Layout.MOST_UNITS;
 }
 
 function scaleOf(tally: f64): i32 {

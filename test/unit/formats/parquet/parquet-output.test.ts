@@ -251,6 +251,48 @@ test("statistics never make a reader skip a row that matches", async () => {
   }
 });
 
+test("the bounds of each kind of column are DuckDB's least and greatest, over several pages", async () => {
+  const { float32, uint32, uint64, uuid } = api;
+  const scattered = (at) => Math.imul(at + 1, 0x9e3779b1);
+  const kinds = {
+    small: [int32, scattered],
+    unsigned: [uint32, (at) => scattered(at) >>> 0],
+    big: [BigInt, (at) => BigInt(scattered(at)) * 3n ** 19n],
+    huge: [uint64, (at) => BigInt(scattered(at) >>> 0) << 32n],
+    single: [float32, (at) => scattered(at) >> 12],
+    double: [Number, (at) => scattered(at) / 8],
+    wide: [decimal(38, 0), (at) => BigInt(scattered(at)) * 10n ** 27n],
+    flag: [Boolean, (at) => at % 2 === 0],
+    id: [uuid, (at) => `${(scattered(at) >>> 0).toString(16).padStart(8, "0")}-0000-0000-0000-000000000000`],
+    text: [String, (at) => `${"x".repeat(15 + (at % 3))}${(scattered(at) >>> 0).toString(36)}${"é".repeat(at % 2)}`],
+    few: [String, (at) => "ab".slice(0, 1 + (at % 2))],
+  };
+  const columns = Object.fromEntries(Object.entries(kinds).map(([name, [type]]) => [name, optional(type)]));
+  // The last page has only nulls.
+  const records = Array.from({ length: 140_000 }, (_, at) =>
+    Object.values(kinds).map(([, value]) => (at % 7 === 0 || at > 100_000 ? null : value(at))),
+  );
+  const { path } = await write(parquet({ columns }), records);
+  for (const name of Object.keys(kinds)) {
+    const stated = `select stats_min_value "min", stats_max_value "max" from parquet_metadata('${path}') where path_in_schema = '${name}'`;
+    // The filter keeps DuckDB from taking its answer from those very bounds.
+    expect(await query(stated), name).toEqual(
+      await query(
+        `select min("${name}")::text "min", max("${name}")::text "max" from (from '${path}' where random() < 2)`,
+      ),
+    );
+  }
+});
+
+test("a row of several megabytes is written between small ones", async () => {
+  const lengths = [1, 200_000, 0, 9_000_000, 3];
+  const records = lengths.map((length, id) => ({ text: "x".repeat(length), id }));
+  const { path } = await write(parquet({ columns: { text: String, id: int32 } }), records);
+  expect(await query(`select id, length(text)::int size from '${path}' where replace(text, 'x', '') = ''`)).toEqual(
+    lengths.map((size, id) => ({ id, size })),
+  );
+});
+
 describe("partitionBy", () => {
   const values = [
     "a/b",

@@ -91,7 +91,7 @@ export function statesSender(run: StepRun, step: Aggregate, output: MapOutput): 
   let folds = 0;
   const stages = step.fields.map(([, { kind }], at) => {
     if (kind === "distinct") return "";
-    const other = write`${table}.stage(${at}, ${kind === "row" ? "given" : write`${ownCopy}(given)`});`;
+    const other = write`${table}.stage(${at}, given${kind === "row" ? "" : write`, ${ownCopy}`});`;
     if (!fields[at]!.fold) return `{ ${given[at]} ${kind === "count" ? "if (given !== null)" : ""} ${other} }`;
     const [amount, type] = [`amounts[first + ${2 * folds}]`, `amounts[first + ${2 * folds++ + 1}]`];
     if (kind === "count") return `{ ${given[at]} ${type} = given === null ? ${Layout.NO_AMOUNT} : ${Layout.NUMBER}; }`;
@@ -133,24 +133,35 @@ class GroupCollector implements Collector {
   }
 }
 
-/** Statements that declare `s0` and so on for the merged states of all records of the group in `groups`. */
+/**
+ * Statements that declare `s0` and so on for the merged states of all records of the group in `groups`. A field's floats
+ * are merged as floats while they can be, which spares making a state of each record's.
+ */
 export function mergeCode({ write }: Code, fields: readonly FoldedField[]): string {
   const floats = new Float64Array(2 * fields.reduce((pairs, { fold }) => pairs + (fold ? pairsOf(fold) : 0), 0));
+  const held = floats.slice();
+  const ends: string[] = [];
   let next = 0;
   const merges = fields.map(({ aggregator, fold }, at) => {
-    const folded = fold ? write`${fold}.stateOf(${floats}, ${next})` : write`${aggregator}.start()`;
-    next += fold ? 2 * pairsOf(fold) : 0;
-    const later = fold
-      ? write`rests?.[${at}] === undefined ? ${folded} : ${aggregator}.merge(rests[${at}], ${folded})`
-      : `rests ? rests[${at}] : ${folded}`;
-    return write`later = ${later};
-      s${at} = isFirst ? later : ${aggregator}.merge(s${at}, later);`;
+    const merge = (later: string): string =>
+      write`later = ${later}; s${at} = has${at} ? ${aggregator}.merge(s${at}, later) : later; has${at} = true;`;
+    if (!fold) return merge(write`rests ? rests[${at}] : ${aggregator}.start()`);
+    const places = Array.from({ length: 2 * pairsOf(fold) }, () => next++);
+    const release = merge(write`${fold}.stateOf(${held}, ${places[0]!})`);
+    ends.push(release);
+    return write`rest = rests?.[${at}];
+      if (isFirst || rest !== undefined || !${fold}.absorb(${held}, ${floats}, ${places[0]!})) {
+        if (!isFirst) { ${release} }
+        if (rest !== undefined) { ${merge("rest")} }
+        ${places.map((place) => write`${held}[${place}] = ${floats}[${place}];`).join(" ")}
+      }`;
   });
-  return write`let later${fields.map((_, at) => `, s${at}`).join("")};
+  return write`let later, rest${fields.map((_, at) => `, s${at}, has${at} = false`).join("")};
     for (let isFirst = true; groups.nextRecord(); isFirst = false) {
       const rests = ${readFolded}(groups.atValue(), groups.cursor.end, ${floats});
       ${merges.join(" ")}
-    }`;
+    }
+    ${ends.join(" ")}`;
 }
 
 /** A value for an aggregator that may keep it, whatever becomes of its row. */

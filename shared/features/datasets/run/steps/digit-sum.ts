@@ -10,9 +10,9 @@ import {
 } from "../../../../api/aggregators/exact-sum.ts";
 import { narrowed } from "../../../../api/key-order.ts";
 import { Decimal, type Numeric, numberOrDecimal } from "../../../../api/values/decimal.ts";
-import { DECIMAL_SUM, DIGIT_SUM, WHOLE } from "../../../../shuffle/codec/fold-layout.ts";
+import { DECIMAL_SUM, DIGIT_SUM, MOST_TOTAL, MOST_UNITS, WHOLE } from "../../../../shuffle/codec/fold-layout.ts";
 import type { FoldedField } from "../../../../shuffle/write/fold-table.ts";
-import { countOf, scaleOf, sumOf } from "../../../../shuffle/write/folds.ts";
+import { countOf, FOLDS, scaleOf, sumOf } from "../../../../shuffle/write/folds.ts";
 
 /**
  * A sum in which a number of up to 15 digits counts as those digits, so that 0.1 and 0.2 make 0.3. `units` is a total at
@@ -21,8 +21,6 @@ import { countOf, scaleOf, sumOf } from "../../../../shuffle/write/folds.ts";
 export type DigitSum = [units: number, scale: number, count: number, spilled: Decimal | null, others: ExactSum];
 
 const POWERS = Array.from({ length: 23 }, (_, exponent) => Number(`1e${exponent}`));
-const MOST_UNITS = 1e15;
-const MOST_TOTAL = 8e15;
 /** More digits than a number holds, so that the mean of 0.10 and 0.20 is 0.15. */
 const MEAN_DIGITS = 40;
 const MEAN_FACTOR = 10n ** BigInt(MEAN_DIGITS);
@@ -85,7 +83,7 @@ function stateOf(floats: Float64Array, at: number): DigitSum {
 
 /** For a field that is taken by name, by whether its column is stored as a decimal. */
 export const DIGIT_SUMS = [DIGIT_SUM, DECIMAL_SUM].map((kernel): Record<"sum" | "mean", FoldedField> => {
-  const fold = { kernel, stateOf };
+  const fold = { kernel, stateOf, absorb: FOLDS.sum.absorb };
   const isStored = kernel === DECIMAL_SUM;
   return {
     sum: { aggregator: digitSum("sum", isStored), fold },
