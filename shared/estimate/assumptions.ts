@@ -10,7 +10,7 @@ export const ASSUMPTIONS = {
   sortingBytesPerSecond: 65 * MB,
   reducingBytesPerSecond: 105 * MB,
   /** The same for a dataset's rows from Parquet or an earlier stage, by the decoded size of the fields in use. */
-  rowBytesPerSecond: 180 * MB,
+  rowBytesPerSecond: 450 * MB,
   /** For downloads and uploads together. */
   networkBytesPerSecond: 78e6,
   /** The link stands still for this share of a task's CPU time, as while it sorts. */
