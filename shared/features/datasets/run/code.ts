@@ -64,11 +64,6 @@ export function fieldCode(object: string, name: string): string {
   return name in Object.prototype ? `(Object.hasOwn(${object}, ${text}) ? ${read} : undefined)` : read;
 }
 
-/** The code for an object. In a literal, only a computed `__proto__` is a field. */
-export function objectCode(fields: readonly (readonly [name: string, code: string])[]): string {
-  return `{ ${fields.map(([name, code]) => `${name === "__proto__" ? '["__proto__"]' : JSON.stringify(name)}: ${code}`).join(", ")} }`;
-}
-
 /** Statements that see the value of an expression as `row`, though the expression may see another `row`. */
 export function withRow(expression: string, statements: string): string {
   return `{ const nextRow = ${expression}; { const row = nextRow; ${statements} } }`;

@@ -1,5 +1,6 @@
 import type { StepOf } from "../../../api/datasets/steps.ts";
 import { DAY_MILLIS } from "../../../api/values/dates.ts";
+import { objectCode } from "../../../formats/columns/object-code.ts";
 import { dateOfDays } from "../../../formats/columns/times.ts";
 import type { ColumnBatch } from "../../../formats/reader.ts";
 import type { Deadline } from "../../../seams/attempt.ts";
@@ -8,7 +9,6 @@ import { mayReject } from "../analysis/needs.ts";
 import type { StepGraph } from "../analysis/step-graph.ts";
 import type { DatasetStage, Tap } from "../planning/stages.ts";
 import { FUNCTIONS, READING, SHUFFLING } from "./clock.ts";
-import { objectCode } from "./code.ts";
 import type { Loop } from "./loops.ts";
 import { loopParts } from "./loops.ts";
 import type { StepRun } from "./step-run.ts";

@@ -1,4 +1,4 @@
-import { rowConstructorCode } from "../../columns/row-constructor.ts";
+import { objectCode, recordCode } from "../../columns/object-code.ts";
 import type { StoredColumn } from "./columns.ts";
 
 /** Makes the record of one row. It throws if a value does not fit its column, without saying which. */
@@ -23,19 +23,17 @@ const makers = new Map<string, unknown>();
 /** Setting fields by name in a loop is several times slower, so the code is written for the columns. */
 export function rowMaker(columns: readonly StoredColumn[]): RowMaker | undefined {
   if (columns.length > MOST_COLUMNS || columns.some(({ nested }) => nested)) return undefined;
-  const values = columns.map((_, at) => `v${at}`);
-  return compiled(columns, `${columns.map(statementsOf).join("")} return new Row(${values});`) as RowMaker;
+  const { declaration, expression } = recordCode(columns.map(({ name }, at) => [name, `v${at}`]));
+  const body = `${columns.map(statementsOf).join("")} return ${expression};`;
+  return compiled(`${declaration} return (columns, values, row) => { ${body} };`) as RowMaker;
 }
 
 /** Makes a record with every field in place. A spread of a blank record takes ten times as long past a few hundred fields. */
 export function blankMaker(columns: readonly StoredColumn[]): BlankMaker {
-  // In a literal, only a computed __proto__ is a field.
-  const fields = columns.map(({ name }) => `${name === "__proto__" ? '["__proto__"]' : JSON.stringify(name)}: null`);
-  return compiled([], `return { ${fields.join(", ")} };`) as BlankMaker;
+  return compiled(`return () => (${objectCode(columns.map(({ name }) => [name, "null"]))});`) as BlankMaker;
 }
 
-function compiled(fields: readonly StoredColumn[], body: string): unknown {
-  const code = `const Row = ${rowConstructorCode(fields.map(({ name }) => name))}; return (columns, values, row) => { ${body} };`;
+function compiled(code: string): unknown {
   if (!makers.has(code)) {
     if (makers.size === MOST_MAKERS) makers.clear();
     makers.set(code, new Function(code)());

@@ -14,8 +14,12 @@ export function statisticsOf({ scalar, element }: Leaf, pages: readonly Buffer[]
   const counts = { null_count: BigInt(nulls) };
   const filled = pages.filter(({ length }) => length > 0);
   if (filled.length === 0 || !scalar.order) return counts;
-  const candidates = Buffer.concat(filled.flatMap((page) => extremesOf(page, scalar)));
-  const [least, greatest] = extremesOf(candidates, scalar).map(scalar.read);
+  const candidates = filled.flatMap((page) => extremesOf(page, scalar));
+  // Values that begin with their length may be too large to copy.
+  const sorted = scalar.width
+    ? extremesOf(Buffer.concat(candidates), scalar)
+    : candidates.sort((a, b) => Buffer.compare(a.subarray(4), b.subarray(4)));
+  const [least, greatest] = [scalar.read(sorted[0]!), scalar.read(sorted.at(-1)!)];
   // Engines disagree on where NaN sorts, so any bounds would make one of them skip rows that match.
   if (Number.isNaN(least)) return counts;
   const bound = (value: StoredValue, isMax: boolean): [StoredValue, isExact: boolean] => {
@@ -24,8 +28,8 @@ export function statisticsOf({ scalar, element }: Leaf, pages: readonly Buffer[]
     const cut = unconvertMinMax(value, element, isMax, BOUND_BYTES)!;
     return [new Uint8Array(cut), cut === value];
   };
-  const [min_value, is_min_value_exact] = bound(least!, false);
-  const [max_value, is_max_value_exact] = bound(greatest!, true);
+  const [min_value, is_min_value_exact] = bound(least, false);
+  const [max_value, is_max_value_exact] = bound(greatest, true);
   return { ...counts, min_value, max_value, is_min_value_exact, is_max_value_exact };
 }
 

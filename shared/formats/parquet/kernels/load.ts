@@ -39,12 +39,17 @@ export interface Loaded {
 const USUAL_ROOM_BYTES = 4 * MB;
 
 let usual: Loaded | undefined;
+let larger: WeakRef<Loaded> | undefined;
 
-/** Kernels that need more room than usual get a memory of their own, which is not kept. */
+/** Kernels that need more room than usual get a memory of their own, which is kept only until the garbage is collected. */
 export function loadKernels(roomBytes = 0): Loaded {
-  if (roomBytes > USUAL_ROOM_BYTES) return withRoom(roomBytes);
   usual ??= withRoom(USUAL_ROOM_BYTES);
-  return usual;
+  if (roomBytes <= USUAL_ROOM_BYTES) return usual;
+  const kept = larger?.deref();
+  if (kept && kept.bytes.length >= At.ROOM_AT + roomBytes + At.SLACK_BYTES) return kept;
+  const made = withRoom(Math.ceil(1.5 * roomBytes));
+  larger = new WeakRef(made);
+  return made;
 }
 
 function withRoom(roomBytes: number): Loaded {

@@ -284,6 +284,11 @@ test("the bounds of each kind of column are DuckDB's least and greatest, over se
   }
 });
 
+test("a long value that has no shorter upper bound is its own", async () => {
+  const { path } = await write(parquet({ columns: { blob: bytes } }), [[Buffer.alloc(300, 0xff)], [Buffer.of(1)]]);
+  expect(await query(`select count(*) n from '${path}' where blob = unhex(repeat('ff', 300))`)).toEqual([{ n: 1n }]);
+});
+
 test("a row of several megabytes is written between small ones", async () => {
   const lengths = [1, 200_000, 0, 9_000_000, 3];
   const records = lengths.map((length, id) => ({ text: "x".repeat(length), id }));

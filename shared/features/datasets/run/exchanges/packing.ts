@@ -1,5 +1,6 @@
 import { kindOfDate, nanosOf, storedDate } from "../../../../api/values/dates.ts";
 import { Decimal } from "../../../../api/values/decimal.ts";
+import { objectCode } from "../../../../formats/columns/object-code.ts";
 import { readValue } from "../../../../shuffle/codec/value-reader.ts";
 import * as Tag from "../../../../shuffle/codec/value-tags.ts";
 import {
@@ -13,7 +14,7 @@ import {
 import { snapshot } from "../../../map-reduce/snapshot.ts";
 import type { Exchange } from "../../planning/stages.ts";
 import type { Code } from "../code.ts";
-import { fieldCode, objectCode } from "../code.ts";
+import { fieldCode } from "../code.ts";
 
 /** V8 does not optimise the code for more. */
 const MOST_FIELDS = 300;

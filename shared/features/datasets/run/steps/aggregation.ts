@@ -1,7 +1,7 @@
 import type { StepOf } from "../../../../api/datasets/steps.ts";
 import type { Scalar } from "../../../../api/key.ts";
 import { checkKey, compareKeys } from "../../../../api/key-order.ts";
-import { objectCode } from "../code.ts";
+import { objectCode } from "../../../../formats/columns/object-code.ts";
 import { addCode, fieldsOf, givenCode, ownCopy } from "../exchanges/group-states.ts";
 import type { Receiver, StepRun } from "../step-run.ts";
 

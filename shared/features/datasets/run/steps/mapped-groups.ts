@@ -2,11 +2,11 @@ import { inspect } from "node:util";
 import type { StepOf } from "../../../../api/datasets/steps.ts";
 import type { Context } from "../../../../api/job.ts";
 import type { Key } from "../../../../api/key.ts";
+import { objectCode } from "../../../../formats/columns/object-code.ts";
 import type { Span } from "../../../../shuffle/codec/bytes.ts";
 import type { Groups } from "../../../../shuffle/merge/groups.ts";
 import type { ReduceInput } from "../../../../shuffle/read/reduce-input.ts";
 import { FUNCTIONS } from "../clock.ts";
-import { objectCode } from "../code.ts";
 import type { StepRun } from "../step-run.ts";
 import { NO_ROW } from "../step-run.ts";
 

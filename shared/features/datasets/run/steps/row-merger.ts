@@ -1,13 +1,14 @@
 import type { StepOf } from "../../../../api/datasets/steps.ts";
 import { inputsOfStep } from "../../../../api/datasets/steps.ts";
 import { RunError } from "../../../../base/errors.ts";
+import { objectCode } from "../../../../formats/columns/object-code.ts";
 import { bothHave, sparedKeys } from "../../analysis/shapes.ts";
 import type { KeyOwners, SideFacts } from "../../planning/notes.ts";
 import { describeStep } from "../../planning/notes.ts";
 import type { Facts } from "../../planning/stages.ts";
 import { asksOnly } from "../../planning/stages.ts";
 import type { Code } from "../code.ts";
-import { fieldCode, objectCode } from "../code.ts";
+import { fieldCode } from "../code.ts";
 import type { Choice } from "./spreader.ts";
 import { Spreader } from "./spreader.ts";
 

@@ -1,7 +1,8 @@
 import { inspect } from "node:util";
 import type { Step, StepOf } from "../../../../api/datasets/steps.ts";
+import { objectCode } from "../../../../formats/columns/object-code.ts";
 import { mayReject, namesGivenBy } from "../../analysis/needs.ts";
-import { fieldCode, objectCode } from "../code.ts";
+import { fieldCode } from "../code.ts";
 import type { Receiver, StepRun } from "../step-run.ts";
 import { Spreader } from "./spreader.ts";
 

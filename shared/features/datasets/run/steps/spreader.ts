@@ -1,5 +1,6 @@
+import { objectCode } from "../../../../formats/columns/object-code.ts";
 import type { Code } from "../code.ts";
-import { fieldCode, objectCode } from "../code.ts";
+import { fieldCode } from "../code.ts";
 import { hasJust } from "../exchanges/packing.ts";
 
 type Row = Record<string, unknown>;
