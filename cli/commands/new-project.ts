@@ -53,7 +53,9 @@ export async function createProject(given: string): Promise<string> {
 async function packFanfold(destination: string): Promise<string> {
   const copy = await mkdtemp(join(tmpdir(), "fanfold-pack-"));
   try {
-    for (const name of manifest.files) await cp(join(PACKAGE_ROOT, name), join(copy, name), { recursive: true });
+    // The entries that leave files out are npm's to apply.
+    for (const name of manifest.files.filter((each) => !each.startsWith("!")))
+      await cp(join(PACKAGE_ROOT, name), join(copy, name), { recursive: true });
     // Without its scripts: some versions of npm run `prepare` whatever they are told, and this is built already.
     await writeJson(join(copy, "package.json"), { ...manifest, scripts: undefined });
     await promisify(execFile)("npm", ["pack", "--pack-destination", destination, "--no-update-notifier"], {
