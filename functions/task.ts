@@ -1,11 +1,14 @@
 import type { Context } from "aws-lambda";
 import { RunError } from "../shared/base/errors.ts";
+import { keepObjectsYoung } from "../shared/base/young-objects.ts";
 import { runTask } from "../shared/builtins/engine.ts";
 import { failureOf } from "../shared/ledger/failure.ts";
 import type { TaskRef } from "../shared/ledger/wave.ts";
 import { withHost } from "./lambda-host.ts";
 import { log, logAs } from "./log.ts";
 import { asCause, type Counted, TASK_FAILED } from "./payloads.ts";
+
+keepObjectsYoung();
 
 /** The functions that run tasks. They differ only in their memory. */
 export async function handler({ input: ref, retries }: Counted<TaskRef>, context: Context): Promise<null> {

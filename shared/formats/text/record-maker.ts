@@ -1,5 +1,5 @@
 import type { Column } from "../columns/cell-types.ts";
-import { recordCode } from "../columns/object-code.ts";
+import { objectCode } from "../columns/object-code.ts";
 import { parseExactly } from "../json/parse-exactly.ts";
 import { FALSE, FLOAT, INTEGER, JSON_TEXT, NULL, STRING, TRUE } from "./kernels/memory-map.ts";
 
@@ -27,8 +27,8 @@ const makers = new Map<string, RecordMaker>();
 
 /** V8 makes an object several times faster from code for its fields than from a loop over their names. */
 export function recordMaker(columns: readonly PickedColumn[]): RecordMaker {
-  const { declaration, expression } = recordCode(columns.map((column, at) => [column.name, valueCode(column, at)]));
-  const code = `${declaration} return (words, floats, text, at, conversions) => ${expression};`;
+  const record = objectCode(columns.map((column, at) => [column.name, valueCode(column, at)]));
+  const code = `return (words, floats, text, at, conversions) => (${record});`;
   let maker = makers.get(code);
   if (!maker) {
     if (makers.size === MAKERS_KEPT) makers.clear();

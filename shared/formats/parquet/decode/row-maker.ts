@@ -1,4 +1,4 @@
-import { objectCode, recordCode } from "../../columns/object-code.ts";
+import { objectCode } from "../../columns/object-code.ts";
 import type { StoredColumn } from "./columns.ts";
 
 /** Makes the record of one row. It throws if a value does not fit its column, without saying which. */
@@ -23,20 +23,19 @@ const makers = new Map<string, unknown>();
 /** Setting fields by name in a loop is several times slower, so the code is written for the columns. */
 export function rowMaker(columns: readonly StoredColumn[]): RowMaker | undefined {
   if (columns.length > MOST_COLUMNS || columns.some(({ nested }) => nested)) return undefined;
-  const { declaration, expression } = recordCode(columns.map(({ name }, at) => [name, `v${at}`]));
-  const body = `${columns.map(statementsOf).join("")} return ${expression};`;
-  return compiled(`${declaration} return (columns, values, row) => { ${body} };`) as RowMaker;
+  const record = objectCode(columns.map(({ name }, at) => [name, `v${at}`]));
+  return compiled(`${columns.map(statementsOf).join("")} return ${record};`) as RowMaker;
 }
 
 /** Makes a record with every field in place. A spread of a blank record takes ten times as long past a few hundred fields. */
 export function blankMaker(columns: readonly StoredColumn[]): BlankMaker {
-  return compiled(`return () => (${objectCode(columns.map(({ name }) => [name, "null"]))});`) as BlankMaker;
+  return compiled(`return ${objectCode(columns.map(({ name }) => [name, "null"]))};`) as BlankMaker;
 }
 
 function compiled(code: string): unknown {
   if (!makers.has(code)) {
     if (makers.size === MOST_MAKERS) makers.clear();
-    makers.set(code, new Function(code)());
+    makers.set(code, new Function("columns", "values", "row", code));
   }
   return makers.get(code);
 }

@@ -167,9 +167,8 @@ function inQueues(run: StepRun, join: Join, side: number, table: JoinTable, stat
     ${context}.records = records;
     ${context}.group = group;
   }`);
-  // Once V8 has seen the objects of a literal wait, it makes all later ones in its old generation. A spread's are exempt.
   const code = isFresh(inputsOfStep(join)[side]!)
-    ? write`if (${probes}.add(row?.constructor === Object ? { ...row } : row, key)) ${drain}();`
+    ? write`if (${probes}.add(row, key)) ${drain}();`
     : write`const mayWait = ${isFlat}(row); if (${probes}.add(mayWait ? ${copyOf}(row) : row, key) || !mayWait) ${drain}();`;
   return { code, end: drain };
 }
