@@ -1,5 +1,6 @@
 import type { Format } from "../../api/formats.ts";
 import type { From } from "../../api/job.ts";
+import { objectCode } from "../../formats/columns/object-code.ts";
 
 /**
  * Takes the rows of a side with declared columns through the shuffle as their values alone, without the names. A string
@@ -15,15 +16,9 @@ export function packingOf(side: Format | From): RowPacking | undefined {
   const columns = side.kind === "job" ? undefined : side.options.columns;
   if (!columns) return undefined;
   const names: readonly string[] = Array.isArray(columns) ? columns : Object.keys(columns);
-  // A literal makes a row several times as fast as a loop can. In one, only a computed __proto__ is a field.
-  const fields = names.map(
-    (name, at) =>
-      `${name === "__proto__" ? '["__proto__"]' : JSON.stringify(name)}: v[${at}] === undefined ? key : v[${at}]`,
-  );
-  const rowOf = new Function("v", "key", `return { ${fields.join(", ")} };`) as (
-    values: unknown[],
-    key: unknown,
-  ) => unknown;
+  // A literal makes a row several times as fast as a loop can.
+  const row = objectCode(names.map((name, at) => [name, `v[${at}] === undefined ? key : v[${at}]`]));
+  const rowOf = new Function("v", "key", `return ${row};`) as (values: unknown[], key: unknown) => unknown;
   return {
     // A test may give records of any shape.
     pack: (record, key) => valuesOf(record, names, key) ?? { record },

@@ -15,20 +15,23 @@ export function mayReject({ context }: FunctionUse): boolean {
   return context?.has("reject") ?? true;
 }
 
+/** For each of a step's inputs, the fields that it takes by name. */
+export function namesIn(step: Step): (readonly string[])[] {
+  if (step.kind === "join") return [step.on.map(([name]) => name), step.on.map(([, name]) => name)];
+  const ordered = "order" in step ? step.order.map(([name]) => name) : [];
+  const taken =
+    step.kind === "aggregate" ? step.fields.flatMap(([, { of }]) => (typeof of === "string" ? of : [])) : [];
+  return [[...("names" in step ? step.names : []), ...ordered, ...taken]];
+}
+
 /** The fields that a step, and those after it, use of the rows of one of its inputs. */
 export function neededBy(known: Known, step: Step, input: Step): Fields {
-  return union(keyNames(step, input), neededPastKey(known, step, input));
+  // What `select` names is needed only if a later step uses it.
+  const named = step.kind === "select" ? [] : namesIn(step).filter((_, side) => input === inputsOfStep(step)[side]);
+  return union(...named, neededPastKey(known, step, input));
 }
 
-/** The fields by which a step matches, groups or sorts whole rows. */
-function keyNames(step: Step, input: Step): readonly string[] {
-  if (step.kind === "join")
-    return step.on.flatMap((pair) => pair.filter((_, side) => input === inputsOfStep(step)[side]));
-  const ordered = "order" in step ? step.order.map(([name]) => name) : [];
-  return step.kind === "distinct" || step.kind === "mapGroups" ? [...step.names, ...ordered] : ordered;
-}
-
-/** Those that are still needed once a shuffle has made that key. */
+/** Those that are still needed once a shuffle has made a key of the fields that the step names. */
 export function neededPastKey(known: Known, step: Step, input: Step): Fields {
   const later = known.needOf(step);
   const readBy = (f: object, takes?: "group"): Fields =>

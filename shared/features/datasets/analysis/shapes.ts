@@ -5,6 +5,7 @@ import { inputsOfStep } from "../../../api/datasets/steps.ts";
 import type { StoredColumns, StoredType } from "../../../formats/columns/stored-types.ts";
 import { storedType } from "../../../formats/columns/stored-types.ts";
 import type { Literal } from "./function-use.ts";
+import { namesIn } from "./needs.ts";
 import type { StepGraph } from "./step-graph.ts";
 import { StepMistake } from "./step-text.ts";
 
@@ -160,15 +161,6 @@ function unitedShape(input: Shape, other: Shape): Shape {
 
 function leastOf(a: Shape, b: Shape): Shape["names"] {
   return CERTAINTY[Math.min(CERTAINTY.indexOf(a.names), CERTAINTY.indexOf(b.names))]!;
-}
-
-/** For each of a step's inputs, the fields that it takes by name. */
-export function namesIn(step: Step): (readonly string[])[] {
-  if (step.kind === "join") return [step.on.map(([name]) => name), step.on.map(([, name]) => name)];
-  const ordered = "order" in step ? step.order.map(([name]) => name) : [];
-  const taken =
-    step.kind === "aggregate" ? step.fields.flatMap(([, { of }]) => (typeof of === "string" ? of : [])) : [];
-  return [[...("names" in step ? step.names : []), ...ordered, ...taken]];
 }
 
 function refuseMissing(step: Step, names: readonly string[], { fields, names: known }: Shape): void {

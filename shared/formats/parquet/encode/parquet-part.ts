@@ -28,7 +28,7 @@ export interface PartEncoding {
 
 /**
  * One Parquet file, or several in turn. It takes the shredder's rows, cut anywhere, and stores each row group as soon as
- * it is full. hyparquet-writer has a whole encoder, but that takes up to nearly four times the CPU even when tuned, and
+ * it is full. hyparquet-writer has a whole encoder, but that takes up to 3.7 times the CPU even when tuned, and
  * twice the space for nested rows (`npm run bench -- parquet-writers`), so only its Thrift and its codecs are used.
  */
 export class ParquetPart implements Part {

@@ -13,7 +13,7 @@ import { FoldTable, foldedFields } from "../../../../shuffle/write/fold-table.ts
 import { FOLDS, pairsOf, readFolded } from "../../../../shuffle/write/folds.ts";
 import type { MapOutput } from "../../../../shuffle/write/map-output.ts";
 import { numberOfKey } from "../../../join/whole-keys.ts";
-import { namesIn } from "../../analysis/shapes.ts";
+import { namesIn } from "../../analysis/needs.ts";
 import type { Facts } from "../../planning/stages.ts";
 import { countsValues } from "../../planning/stages.ts";
 import type { Code } from "../code.ts";
